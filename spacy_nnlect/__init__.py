@@ -1,0 +1,9 @@
+"""Four trainable spaCy components on small, fast PyTorch networks."""
+
+from .components import lm, ner, textcat  # noqa: F401  (importing registers the factories)
+from .components.translator import translation_example
+from .extensions import to_json
+from .training.driver import train
+
+__all__ = ["to_json", "train", "translation_example"]
+__version__ = "0.1.0"

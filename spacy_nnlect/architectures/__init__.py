@@ -1,0 +1,1 @@
+"""Registered model builders: Docs in, predictions out."""

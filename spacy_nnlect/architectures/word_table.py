@@ -1,0 +1,69 @@
+"""A bounded, thread-safe table of the vectors of words already seen."""
+
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from itertools import repeat
+
+import numpy as np
+import torch
+from torch import Tensor
+
+CAPACITY = 40_000
+_TABLES: "weakref.WeakSet[WordTable]" = weakref.WeakSet()
+
+
+class WordTable:
+    """Rows are only ever appended and a full table is replaced, so readers need no lock."""
+
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self.reset()
+        _TABLES.add(self)
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+        self._start_afresh(0)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def look_up(
+        self, orths: list[int], encode: Callable[[list[int]], tuple[Tensor, np.ndarray]]
+    ) -> tuple[Tensor, np.ndarray, np.ndarray]:
+        """All vectors, all keys, and the row of each given word in both.
+
+        `encode` gives the vectors and keys of the distinct words that the table lacks.
+        """
+        with self._lock:
+            rows = self._find(orths)
+            if -1 in rows:
+                missing = list({o: None for o, row in zip(orths, rows, strict=True) if row < 0})
+                if len(self._rows) + len(missing) > len(self._keys):
+                    missing = list(dict.fromkeys(orths))
+                    self._start_afresh(max(CAPACITY, len(missing)))
+                start, end = len(self._rows), len(self._rows) + len(missing)
+                self._vectors[start:end], self._keys[start:end] = encode(missing)
+                self._rows.update(zip(missing, range(start, end), strict=True))
+                rows = self._find(orths)
+            return self._vectors, self._keys, np.array(rows, dtype=np.int64)
+
+    def _find(self, orths: list[int]) -> list[int]:
+        return list(map(self._rows.get, orths, repeat(-1)))
+
+    def _start_afresh(self, capacity: int) -> None:
+        self._rows: dict[int, int] = {}
+        self._vectors = torch.empty(capacity, self._width)
+        self._keys = np.empty(capacity, dtype=np.uint64)
+
+
+def _reset_locked_tables() -> None:
+    """The thread that held a lock does not exist in a forked child."""
+    for table in _TABLES:
+        if table._lock.locked():
+            table.reset()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_reset_locked_tables)

@@ -1,0 +1,1 @@
+"""The Thinc shim and layer around a torch module."""

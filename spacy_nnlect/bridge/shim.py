@@ -1,0 +1,136 @@
+"""The Thinc shim: builds, steps, averages and saves a torch module."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import safetensors.torch
+import srsly
+import torch
+from thinc.api import Optimizer, Shim
+from torch import Tensor, nn
+
+from .optimizer import FusedAdam
+
+# What `initialize` learned from the data, such as labels and vocabularies, as msgpack can hold it.
+Facts = dict[str, Any]
+
+_MAX_AVERAGE_DECAY = 0.9999
+
+
+class BridgedModule(nn.Module):
+    """What the bridge asks of a torch module. It is built from its facts alone."""
+
+    loss: Callable[..., Tensor]
+    predict: Callable[..., list[Any]]
+
+    def weights_changed(self) -> None:
+        """Forget whatever was derived from the weights."""
+
+
+class TorchShim(Shim):
+    """Holds no module until it has facts, since loading a pipeline skips `initialize`.
+
+    The module is in evaluation mode except while a loss is computed, so predicting changes
+    no state and is safe in threads.
+    """
+
+    def __init__(self, kind: str, build: Callable[[Facts], BridgedModule]) -> None:
+        super().__init__(None)
+        self.kind = kind
+        self.facts: Facts | None = None
+        self.module: BridgedModule | None = None
+        self._build = build
+        self._adam: FusedAdam | None = None
+        _guard_against_fork()
+
+    def initialize(self, facts: Facts) -> BridgedModule:
+        return self._adopt(facts, self._build(facts))
+
+    def grow(self, facts: Facts) -> None:
+        """Rebuild for new facts. The old weights fill the start of each larger tensor."""
+        old_weights = self.require_module().state_dict()
+        for name, weights in self.initialize(facts).state_dict().items():
+            weights[tuple(map(slice, old_weights[name].shape))] = old_weights[name]
+
+    def require_module(self) -> BridgedModule:
+        if self.module is None:
+            raise ValueError(f"The {self.kind} model has not been initialized.")
+        return self.module
+
+    def finish_update(self, optimizer: Optimizer) -> None:
+        module = self.require_module()
+        if self._adam is None or self._adam.settings is not optimizer:
+            self._adam = FusedAdam(module, optimizer)
+        self._adam.step()
+        module.weights_changed()
+        if optimizer.averages is not None:
+            steps = self._adam.steps
+            decay = min((1 + steps) / (10 + steps), _MAX_AVERAGE_DECAY)
+            averages: dict[Any, Any] = optimizer.averages
+            for name, weights in module.named_parameters():
+                average = averages.get((self.id, name))
+                if average is None or average.shape != weights.shape:
+                    averages[self.id, name] = weights.detach().clone()
+                else:
+                    average.lerp_(weights.detach(), 1 - decay)
+
+    @contextlib.contextmanager
+    def use_params(self, params: dict[tuple[int, str], Tensor]) -> Iterator[None]:
+        module = self.module
+        if module is None:
+            yield
+            return
+        swapped = [
+            (weights, weights.data, params[self.id, name])
+            for name, weights in module.named_parameters()
+            if (self.id, name) in params
+        ]
+        try:
+            for weights, _, replacement in swapped:
+                weights.data = replacement
+            module.weights_changed()
+            yield
+        finally:
+            for weights, own, _ in swapped:
+                weights.data = own
+            module.weights_changed()
+
+    def to_bytes(self) -> bytes:
+        weights = None if self.module is None else safetensors.torch.save(self.module.state_dict())
+        data: bytes = srsly.msgpack_dumps(
+            {"kind": self.kind, "facts": self.facts, "weights": weights}
+        )
+        return data
+
+    def from_bytes(self, data: bytes) -> Self:
+        saved = srsly.msgpack_loads(data)
+        if saved["kind"] != self.kind:
+            raise ValueError(f"these are the weights of {saved['kind']}, not of {self.kind}")
+        if saved["facts"] is not None:
+            # Building draws random weights. Loading must not move the caller's random state.
+            with torch.random.fork_rng(devices=[]):
+                module = self._build(saved["facts"])
+            module.load_state_dict(safetensors.torch.load(saved["weights"]))
+            self._adopt(saved["facts"], module)
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A copy gets an id of its own, and so shares no averages with the original.
+        return type(self), (self.kind, self._build), self.to_bytes()
+
+    def __setstate__(self, data: bytes) -> None:
+        self.from_bytes(data)
+
+    def _adopt(self, facts: Facts, module: BridgedModule) -> BridgedModule:
+        self.facts, self.module, self._adam = facts, module.eval(), None
+        return module
+
+
+@functools.cache
+def _guard_against_fork() -> None:
+    """A forked child hangs in torch's thread pool once the parent has used it."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=functools.partial(torch.set_num_threads, 1))

@@ -1,0 +1,1 @@
+"""Argument parsing for `python -m spacy_nnlect`."""

@@ -1,0 +1,75 @@
+"""What the categorizer and the tagger share: labels that can grow, and pretrained vectors."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import spacy
+from spacy.language import Language
+from spacy.training import Example
+from spacy.vectors import Vectors
+
+from ..bridge.layer import shim_of
+from .base import NeuralPipe
+
+
+class LabelledPipe(NeuralPipe):
+    _labels_before_training: tuple[str, ...] = ()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        facts = shim_of(self.model).facts
+        return self._labels_before_training if facts is None else tuple(facts["labels"])
+
+    @property
+    def label_data(self) -> list[str]:
+        return list(self.labels)
+
+    @property
+    def is_resizable(self) -> bool:
+        return True
+
+    def add_label(self, label: str) -> int:
+        """Add a label, also to a trained model. Returns 1 if it is new, else 0."""
+        return self._add_labels([label])
+
+    def _add_labels(self, labels: Iterable[str]) -> int:
+        new = _checked(set(labels).difference(self.labels))
+        shim = shim_of(self.model)
+        if shim.facts is None:
+            self._labels_before_training = (*self.labels, *new)
+        elif new:
+            shim.grow(shim.facts | {"labels": [*self.labels, *new]})
+        return len(new)
+
+    def _initial_labels(self, labels: Iterable[str]) -> list[str]:
+        known = self._labels_before_training
+        result = [*known, *_checked(set(labels).difference(known))]
+        if not result:
+            raise ValueError(
+                f"The training data has no labels for the component '{self.name}'. "
+                "Put the annotations on each Example's reference Doc."
+            )
+        return result
+
+    def _learn_with_vectors(
+        self, examples: list[Example], nlp: Language | None, vectors: str | None, **arguments: Any
+    ) -> None:
+        """`vectors` names a pipeline. Without one, use the host pipeline's vectors, if any."""
+        table = (nlp.vocab if nlp else self.vocab).vectors if vectors is None else _load(vectors)
+        self._learn(examples, nlp, vectors=table if table.size else None, **arguments)
+
+
+def _checked(labels: set[str]) -> list[str]:
+    for label in labels:
+        if not isinstance(label, str) or not label:
+            raise ValueError(f"A label must be a string that isn't empty, not {label!r}.")
+    return sorted(labels)
+
+
+def _load(pipeline: str) -> Vectors:
+    # Keys are hashes, so the strings can stay on disk, as can the pipeline's components.
+    no_components = {"nlp.pipeline": [], "nlp.disabled": []}
+    vectors = spacy.load(pipeline, exclude=["strings"], config=no_components).vocab.vectors
+    if not vectors.size:
+        raise ValueError(f"The pipeline '{pipeline}' has no word vectors. Try en_core_web_lg.")
+    return vectors

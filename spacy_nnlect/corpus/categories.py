@@ -1,0 +1,60 @@
+"""Labelled texts, from JSONL, CSV or TSV."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from .files import CorpusError, ReadOptions
+from .tables import Column, read_columns
+
+_logger = logging.getLogger(__name__)
+
+
+def text_column(options: ReadOptions) -> Column:
+    names = ("text", "sentence", "document", "content", "message", "utterance")
+    return Column("text", names, options.text_column, "--text-column")
+
+
+def read_categories(path: Path, nlp: Language, options: ReadOptions) -> Iterator[Doc]:
+    """Each Doc's `cats` has all the file's labels: 1 for its own and 0 for the others."""
+    label_names = ("label", "labels", "category", "class", "intent")
+    columns = [
+        text_column(options),
+        Column("label", label_names, options.label_column, "--label-column"),
+    ]
+    records, skipped = [], []
+    for line, (text, value) in read_columns(path, columns, options.encoding):
+        if text in ("", None) or value in ("", None):
+            skipped.append(line)
+        elif not isinstance(text, str):
+            raise CorpusError(path, f"the text must be a string, not {text!r}.", line)
+        else:
+            items = value if isinstance(value, list) else [value]
+            records.append((line, text, [_label(item, path, line) for item in items]))
+    if skipped:
+        _logger.warning(
+            "%s: skipped %d rows with no text or no label, first on line %d.",
+            *(path, len(skipped), skipped[0]),
+        )
+    spellings: dict[str, str] = {}
+    for line, _, labels in records:
+        for label in labels:
+            other = spellings.setdefault(label.casefold(), label)
+            if other != label:
+                cause = f"the labels {other!r} and {label!r} differ only by case. Spell them alike."
+                raise CorpusError(path, cause, line)
+    nothing = dict.fromkeys(sorted(spellings.values()), 0.0)
+    for _, text, labels in records:
+        doc = nlp.tokenizer(text)
+        doc.cats = nothing | dict.fromkeys(labels, 1.0)
+        yield doc
+
+
+def _label(value: Any, path: Path, line: int) -> str:
+    if not isinstance(value, str | int) or not str(value).strip():
+        raise CorpusError(path, f"a label must be a name or a whole number, not {value!r}.", line)
+    return str(value).strip()

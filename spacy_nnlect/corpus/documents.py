@@ -1,0 +1,93 @@
+"""Any supported file to annotated Docs or Examples, and Docs to a .spacy file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, get_args
+
+from spacy.language import Language
+from spacy.tokenizer import Tokenizer
+from spacy.tokens import Doc, DocBin
+from spacy.training import Example
+from spacy.util import registry
+
+from ..extensions import require_target
+from .categories import read_categories
+from .conll import read_conll
+from .files import CorpusError, ReadOptions
+from .parallel import read_aligned, read_pairs
+from .running_text import read_running_text
+
+Task = Literal["textcat", "ner", "lm", "translator"]
+TASKS: tuple[Task, ...] = get_args(Task)
+WHITESPACE_TOKENIZER = "spacy_nnlect.WhitespaceTokenizer.v1"
+
+_READERS = {
+    "textcat": read_categories,
+    "ner": read_conll,
+    "lm": read_running_text,
+    "translator": read_pairs,
+}
+
+
+@registry.tokenizers(WHITESPACE_TOKENIZER)
+def make_whitespace_tokenizer() -> object:
+    return _whitespace_tokenizer
+
+
+def _whitespace_tokenizer(nlp: Language) -> Tokenizer:
+    return Tokenizer(nlp.vocab)
+
+
+def files_of(source: str | Path) -> list[Path]:
+    """One file, or the two aligned files of `SOURCE,TARGET`."""
+    parts = str(source).split(",")
+    is_pair = len(parts) == 2 and not Path(source).exists()
+    paths = [Path(part) for part in parts] if is_pair else [Path(source)]
+    for path in paths:
+        if not path.is_file():
+            raise CorpusError(path, "is a folder, not a file." if path.is_dir() else "no such file.")
+    return paths
+
+
+def read_docs(
+    task: Task | None, source: str | Path, nlp: Language, options: ReadOptions
+) -> list[Doc]:
+    """Docs that carry the gold standard. Only a .spacy file needs no task."""
+    path, *aligned = files_of(source)
+    if aligned and task == "translator":
+        docs = list(read_aligned((path, aligned[0]), nlp, options))
+    elif aligned:
+        raise CorpusError(source, "only the translator reads two aligned files.")
+    elif path.suffix == ".spacy":
+        docs = _read_doc_bin(path, nlp, task)
+    elif task is None:
+        raise CorpusError(path, "can't tell which component this is for. Name it with --task.")
+    else:
+        docs = list(_READERS[task](path, nlp, options))
+    if not docs:
+        raise CorpusError(source, "found no examples.")
+    return docs
+
+
+def make_example(nlp: Language, reference: Doc) -> Example:
+    """As in spaCy's own reader, the tokens are kept only if the text's spaces are unknown."""
+    if reference.has_unknown_spaces:
+        return Example(Doc(nlp.vocab, words=[token.text for token in reference]), reference)
+    return Example(nlp.tokenizer(reference.text), reference)
+
+
+def write_docs(docs: Iterable[Doc], path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Translation targets live in user data, which a default DocBin silently drops.
+    DocBin(docs=docs, store_user_data=True).to_disk(path)
+
+
+def _read_doc_bin(path: Path, nlp: Language, task: Task | None) -> list[Doc]:
+    try:
+        docs = [doc for doc in DocBin().from_disk(path).get_docs(nlp.vocab) if len(doc)]
+        if task == "translator":
+            for doc in docs:
+                require_target(doc)
+    except ValueError as error:
+        raise CorpusError(path, str(error)) from error
+    return docs

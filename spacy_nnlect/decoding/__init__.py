@@ -1,0 +1,1 @@
+"""Searches over a step function or a score table."""

@@ -1,0 +1,182 @@
+"""What the components store on a Doc, and the getters that read it.
+
+Everything stored is plain data, so it survives `DocBin` and `n_process`. Token and span
+scores are one array a Doc, by character offset, so they outlast retokenizing.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from spacy.tokens import Doc, Span, Token
+
+Key = tuple[str, str, None, None]
+
+_BY_OFFSET = "_by_offset"
+
+
+def prefixed(prefix: str, name: str) -> str:
+    return f"{prefix.removesuffix('_')}_{name}" if prefix else name
+
+
+def key(name: str) -> Key:
+    """The place in `doc.user_data` where spaCy keeps the Doc extension of this name."""
+    return ("._.", name, None, None)
+
+
+def text_length(doc: Doc) -> int:
+    """`len(doc.text)`, without building the text."""
+    if not len(doc):
+        return 0
+    last = doc[-1]
+    return last.idx + len(last) + len(last.whitespace_)
+
+
+def register_value(name: str) -> None:
+    _register(Doc, name, _get_value, setter=partial(_set_value, name))
+
+
+def register_log_prob(name: str) -> None:
+    _register(Token, name, _token_log_prob)
+    _register(Span, name, _span_log_prob)
+
+
+def register_confidence(name: str) -> None:
+    _register(Span, name, get_confidence)
+
+
+def set_log_prob_curve(name: str, doc: Doc, curve: np.ndarray | None) -> None:
+    """curve: (2, points) of rising character offsets and the log-probability up to each."""
+    doc.user_data[_offsets_key(name)] = None if curve is None else (text_length(doc), curve)
+
+
+def set_confidences(name: str, doc: Doc, scored: Sequence[tuple[Span, float]]) -> None:
+    ordered = sorted(scored, key=lambda pair: pair[0].start)
+    table = np.array([(span.start_char, span.end_char, score) for span, score in ordered])
+    labels = [span.label_ for span, _ in ordered]
+    stored = (text_length(doc), table.T.copy(), labels) if scored else None
+    doc.user_data[_offsets_key(name)] = stored
+
+
+def get_confidence(name: str, span: Span) -> float | None:
+    stored = _fresh(name, span.doc)
+    if stored is None:
+        return None
+    (starts, ends, scores), labels = stored
+    place = min(int(starts.searchsorted(float(span.start_char))), len(labels) - 1)
+    if (starts[place], ends[place], labels[place]) != (span.start_char, span.end_char, span.label_):
+        return None
+    return float(scores[place])
+
+
+def set_target(reference: Doc, target: str) -> None:
+    _set_value("translation", reference, target)
+
+
+def get_target(reference: Doc, prefix: str = "") -> str:
+    """The gold translation on a reference Doc, or "" if it has none."""
+    target = _get_value(prefixed(prefix, "translation"), reference)
+    target = target or _get_value("translation", reference)
+    return target.strip() if isinstance(target, str) else ""
+
+
+def require_target(reference: Doc, prefix: str = "") -> str:
+    target = get_target(reference, prefix)
+    if not target:
+        raise ValueError(
+            f"The source {reference.text[:60]!r} has no target translation. Build Examples with "
+            "spacy_nnlect.translation_example(nlp, source, target), and .spacy files with "
+            "`python -m spacy_nnlect convert` or DocBin(store_user_data=True)."
+        )
+    return target
+
+
+def to_json(doc: Doc) -> dict[str, Any]:
+    """The text and all that the components made of it, ready for `json.dumps`."""
+    stored = [place[1] for place in doc.user_data if isinstance(place, tuple) and len(place) == 4]
+    by_offset = [name.removesuffix(_BY_OFFSET) for name in stored if name.endswith(_BY_OFFSET)]
+    confidences = [name for name in by_offset if _getter(Span, name) is get_confidence]
+    log_probs = [name for name in by_offset if _getter(Token, name) is _token_log_prob]
+
+    result: dict[str, Any] = {"text": doc.text}
+    if doc.cats:
+        result["cats"] = dict(doc.cats)
+    result |= {name: _get_value(name, doc) for name in stored if _getter(Doc, name) is _get_value}
+    if confidences or doc.ents:
+        result["ents"] = [
+            {"text": ent.text, "start": ent.start_char, "end": ent.end_char, "label": ent.label_}
+            | {name: get_confidence(name, ent) for name in confidences}
+            for ent in doc.ents
+        ]
+    if log_probs:
+        result["tokens"] = [
+            {"text": token.text, "start": token.idx}
+            | {name: _token_log_prob(name, token) for name in log_probs}
+            for token in doc
+        ]
+    return result
+
+
+def _offsets_key(name: str) -> Key:
+    return key(name + _BY_OFFSET)
+
+
+def _getter(owner: Any, name: str) -> Callable[..., Any] | None:
+    extension = owner.get_extension(name)
+    return getattr(extension[2], "func", None) if extension else None
+
+
+def _register(owner: Any, name: str, getter: Callable[..., Any], **options: Any) -> None:
+    if not owner.has_extension(name):
+        owner.set_extension(name, getter=partial(getter, name), **options)
+    elif _getter(owner, name) is not getter:
+        raise ValueError(
+            f"The extension {owner.__name__}._.{name} is already registered by other code. "
+            'Give this component a prefix, as in config={"prefix": "my"}.'
+        )
+
+
+def _get_value(name: str, doc: Doc) -> Any:
+    value = doc.user_data.get(key(name))
+    # Serializing turns lists into tuples or the reverse, depending on the route.
+    if isinstance(value, list | tuple):
+        return [tuple(item) if isinstance(item, list) else item for item in value]
+    return value
+
+
+def _set_value(name: str, doc: Doc, value: Any) -> None:
+    doc.user_data[key(name)] = value
+
+
+def _fresh(name: str, doc: Doc) -> Sequence[Any] | None:
+    """Scores by offset, unless `Span.as_doc` copied them here from a longer text."""
+    stored = doc.user_data.get(_offsets_key(name))
+    return stored[1:] if stored and stored[0] == text_length(doc) else None
+
+
+def _token_log_prob(name: str, token: Token) -> float | None:
+    return _log_prob_between(name, token.doc, token.i, token.i + 1)
+
+
+def _span_log_prob(name: str, span: Span) -> float | None:
+    return _log_prob_between(name, span.doc, span.start, span.end)
+
+
+def _log_prob_between(name: str, doc: Doc, start: int, end: int) -> float | None:
+    """A token is charged from the end of the token before it, so it pays for its space."""
+    stored = _fresh(name, doc)
+    if stored is None:
+        return None
+    offsets, totals = stored[0]
+
+    def total_before(index: int) -> float:
+        if index == 0:
+            return 0.0
+        offset = float(doc[index - 1].idx + len(doc[index - 1]))
+        # np.interp would copy the whole of a read-only array, as it is after loading.
+        place = int(offsets.searchsorted(offset))
+        near = slice(max(place - 1, 0), place + 1)
+        return float(np.interp(offset, offsets[near], totals[near]))
+
+    return total_before(end) - total_before(start)

@@ -1,0 +1,81 @@
+"""Recurrent layers that run as fused calls over whole padded sequences."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from .dropout import Dropout
+
+Cell = Literal["rnn", "gru", "lstm"]
+# (hidden,) or, for an LSTM, (hidden, memory); each is (batch, width).
+State = tuple[Tensor, ...]
+
+_MODULES = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
+
+
+class Recurrence(nn.Module):
+    """One left-to-right layer, with the same interface for every kind of cell."""
+
+    def __init__(self, *, cell: Cell, input_width: int, width: int) -> None:
+        super().__init__()
+        self.cell = cell
+        self.width = width
+        self.rnn = _MODULES[cell](input_width, width, batch_first=True)
+
+    def forward(self, inputs: Tensor, state: State | None = None) -> tuple[Tensor, State]:
+        """inputs: (batch, time, input_width) -> (batch, time, width) and the last state."""
+        start = [part[None] for part in state or self.start_state(inputs)]
+        if self.cell == "lstm":
+            outputs, (hidden, memory) = self.rnn(inputs, tuple(start))
+            return outputs, (hidden[0], memory[0])
+        outputs, hidden = self.rnn(inputs, start[0])
+        return outputs, (hidden[0],)
+
+    def step(self, inputs: Tensor, state: State) -> State:
+        """inputs: (batch, input_width). The fused call would repack its weights every step."""
+        weights = self.rnn.all_weights[0]
+        if self.cell == "lstm":
+            return torch.lstm_cell(inputs, state, *weights)
+        cell = torch.gru_cell if self.cell == "gru" else torch.rnn_tanh_cell
+        return (cell(inputs, state[0], *weights),)
+
+    def start_state(self, inputs: Tensor) -> State:
+        return (inputs.new_zeros(len(inputs), self.width),) * (2 if self.cell == "lstm" else 1)
+
+
+class RecurrentEncoder(nn.Module):
+    """A stack of layers over one or both directions. With no layers it returns its input."""
+
+    def __init__(
+        self, *, cell: Cell, input_width: int, width: int, depth: int, bidirectional: bool
+    ) -> None:
+        super().__init__()
+        directions = 2 if bidirectional else 1
+        widths = [input_width] + [directions * width] * depth
+        self.output_width = widths[-1]
+        self.forwards, self.backwards = (
+            nn.ModuleList(
+                Recurrence(cell=cell, input_width=below, width=width) for below in widths[:layers]
+            )
+            for layers in (depth, depth if bidirectional else 0)
+        )
+        self.dropout = Dropout()
+
+    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        """inputs: (batch, time, input_width), padded on the right; lengths: (batch,)."""
+        batch, time, _ = inputs.shape
+        # Each row is reversed within its own length, so padding stays last in both directions.
+        mirrored = (lengths[:, None] - 1 - torch.arange(time)) % time
+        mirrored = (mirrored + time * torch.arange(batch)[:, None]).flatten()
+
+        def reverse(rows: Tensor) -> Tensor:
+            return rows.flatten(0, 1).index_select(0, mirrored).view(batch, time, -1)
+
+        for level, layer in enumerate(self.forwards):
+            below = self.dropout(inputs) if level else inputs
+            inputs, _ = layer(below)
+            if self.backwards:
+                backward, _ = self.backwards[level](reverse(below))
+                inputs = torch.cat([inputs, reverse(backward)], dim=-1)
+        return inputs

@@ -1,0 +1,1 @@
+"""Units, word features, segmentation and tag schemes. No torch here."""

@@ -1,0 +1,70 @@
+"""Cutting text into lines, sentences and parts of bounded length, and grouping by size."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from spacy.pipeline import Sentencizer
+from spacy.tokens import Doc
+
+Extent = tuple[int, int]
+
+_LINE = re.compile(r"\S(?:[^\n\r]*\S)?")
+_SENTENCIZER = Sentencizer()
+_OPENING_MARKS = "\"'“‘«([{¿¡"
+
+
+def lines(text: str) -> list[Extent]:
+    """Character offsets of the lines that aren't blank, without their outer whitespace."""
+    return [match.span() for match in _LINE.finditer(text)]
+
+
+def sentences(doc: Doc, text: str) -> list[Extent]:
+    """Like `lines`, but also cut between sentences: the Doc's own, if it has them."""
+    if doc.has_annotation("SENT_START"):
+        starts = [sentence.start_char for sentence in doc.sents]
+    else:
+        guesses = _SENTENCIZER.predict([doc])[0]
+        starts = [doc[index].idx for index, is_start in enumerate(guesses) if is_start]
+        starts = [_before_opening_marks(text, start) for start in starts]
+    return [
+        match.span()
+        for start, end in zip(starts, [*starts[1:], len(text)], strict=False)
+        for match in _LINE.finditer(text, start, end)
+    ]
+
+
+def bounded_parts(text: str, extent: Extent, *, max_chars: int) -> Iterator[Extent]:
+    """Cut a stretch into parts of at most `max_chars`, at a space wherever there is one."""
+    start, end = extent
+    while start < end:
+        cut = end
+        if end - start > max_chars:
+            space = text.rfind(" ", start + 1, start + max_chars + 1)
+            cut = space if space >= 0 else start + max_chars
+        yield from (match.span() for match in _LINE.finditer(text, start, cut))
+        start = cut
+
+
+def group_by_length(lengths: Sequence[int], *, padded_size: int) -> Iterator[list[int]]:
+    """Indices of the non-empty items, longest first, in groups of bounded padded size.
+
+    An item longer than `padded_size` is a group of its own.
+    """
+    order = sorted(
+        (index for index, length in enumerate(lengths) if length),
+        key=lengths.__getitem__,
+        reverse=True,
+    )
+    start = 0
+    while start < len(order):
+        count = max(1, padded_size // lengths[order[start]])
+        yield order[start : start + count]
+        start += count
+
+
+def _before_opening_marks(text: str, start: int) -> int:
+    """The sentencizer leaves a sentence's opening quote with the sentence before."""
+    moved = start
+    while moved and text[moved - 1] in _OPENING_MARKS:
+        moved -= 1
+    return moved if moved == 0 or text[moved - 1].isspace() else start

@@ -1,0 +1,100 @@
+"""What can be known of a word without its context, as arrays for the word encoder."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from spacy.lang.lex_attrs import word_shape
+from spacy.strings import get_string_id
+
+# Longer words are spelled by their two ends, which bounds the work on any one token.
+_END_CHARS = 12
+_NGRAM_SIZES = (3, 4, 5)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+# Features that `initialize` did not see share these rows, so later training can learn them.
+_SPARE_ROWS = 4096
+
+
+class Bags(NamedTuple):
+    """Items of all words end to end, and where each word's items start."""
+
+    items: np.ndarray
+    starts: np.ndarray
+
+
+class FeatureIndex:
+    """Gives each 64-bit feature key a row in an embedding table."""
+
+    def __init__(self, known_keys: np.ndarray) -> None:
+        # The largest key stands last, so that every search lands inside the array.
+        self._keys = np.append(known_keys, np.uint64(2**64 - 1))
+
+    def __len__(self) -> int:
+        return len(self._keys) + _SPARE_ROWS
+
+    def __call__(self, keys: np.ndarray) -> np.ndarray:
+        places = self._keys.searchsorted(keys)
+        spare = len(self._keys) + (keys >> np.uint64(40)).view(np.int64) % _SPARE_ROWS
+        return np.where(self._keys[places] == keys, places, spare)
+
+
+def most_frequent_keys(keys: np.ndarray, *, limit: int) -> np.ndarray:
+    """The sorted keys that a `FeatureIndex` should know."""
+    distinct, counts = np.unique(keys, return_counts=True)
+    return np.sort(distinct[np.argsort(-counts, kind="stable")[:limit]])
+
+
+def normalize(words: Sequence[str]) -> list[str]:
+    return [unicodedata.normalize("NFC", word) for word in words]
+
+
+def word_keys(words: Sequence[str]) -> np.ndarray:
+    """One key for each word in lower case."""
+    return np.array([get_string_id("w" + word.lower()) for word in words], dtype=np.uint64)
+
+
+def shape_keys(words: Sequence[str]) -> np.ndarray:
+    """One key for each word's pattern of capitals and digits, such as Xxxxx."""
+    return np.array([get_string_id("s" + word_shape(word)) for word in words], dtype=np.uint64)
+
+
+def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One key for each ordered pair of keys."""
+    keys: np.ndarray = (first * _MIXER + second) * _MIXER
+    return keys
+
+
+def ngram_keys(words: Sequence[str]) -> Bags:
+    """Keys of the lower-case character n-grams of each word (Bojanowski et al. 2017)."""
+    code_points, room, starts = _spell([word.lower() for word in words])
+    keys = np.zeros((len(room), len(_NGRAM_SIZES)), dtype=np.uint64)
+    rolling = np.zeros(len(room), dtype=np.uint64)
+    for size in range(1, _NGRAM_SIZES[-1] + 1):
+        rolling = (rolling + code_points[size - 1 : size - 1 + len(room)]) * _MIXER
+        if size in _NGRAM_SIZES:
+            keys[:, _NGRAM_SIZES.index(size)] = rolling
+    fits = room[:, None] >= np.array(_NGRAM_SIZES)
+    counts = fits.sum(axis=1)
+    return Bags(keys[fits], (counts.cumsum() - counts)[starts])
+
+
+def character_windows(words: Sequence[str]) -> Bags:
+    """Each character's code point between its two neighbours: items are (characters, 3)."""
+    code_points, room, starts = _spell(words)
+    places = (room >= 3).nonzero()[0]
+    windows = code_points[places[:, None] + np.arange(3)].view(np.int64)
+    return Bags(windows, starts - 2 * np.arange(len(words)))
+
+
+def _spell(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Code points of all words between edge marks, the room left at each, and word starts."""
+    marked = [
+        f"\2{word if len(word) <= 2 * _END_CHARS else word[:_END_CHARS] + word[-_END_CHARS:]}\3"
+        for word in words
+    ]
+    lengths = np.array([len(word) for word in marked], dtype=np.int64)
+    ends = lengths.cumsum()
+    padded = "".join(marked) + "\0" * _NGRAM_SIZES[-1]
+    code_points = np.frombuffer(padded.encode("utf-32-le"), dtype="<u4").astype(np.uint64)
+    return code_points, ends.repeat(lengths) - np.arange(lengths.sum()), ends - lengths

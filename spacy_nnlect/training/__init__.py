@@ -1,0 +1,1 @@
+"""Recipes, the training driver and what it needs."""

@@ -1,0 +1,67 @@
+"""The training log: a progress bar, and a row of scores for each evaluation."""
+
+import sys
+from collections.abc import Callable
+from typing import IO, Any
+
+from rich.console import Console
+from rich.progress import Progress, TimeElapsedColumn
+from spacy.language import Language
+from spacy.util import registry
+
+LogStep = Callable[[dict[str, Any] | None], None]
+
+_NOT_PERCENTAGES = ("perplexity", "bits_per_char")
+_COLUMN_WIDTH = 7
+
+
+def format_score(name: str, value: float | None) -> str:
+    """spaCy's own logger multiplies every score by 100, which turns perplexity into nonsense."""
+    if value is None:
+        return "-"
+    return f"{value:.3f}" if name.endswith(_NOT_PERCENTAGES) else f"{100 * value:.2f}"
+
+
+@registry.loggers("spacy_nnlect.Logger.v1")
+def make_logger(progress_bar: bool = True) -> Callable[..., tuple[LogStep, Callable[[], None]]]:
+    def set_up(
+        nlp: Language, stdout: IO[str] = sys.stdout, stderr: IO[str] = sys.stderr
+    ) -> tuple[LogStep, Callable[[], None]]:
+        log = _Log(nlp, stdout, progress_bar=progress_bar)
+        return log.step, log.progress.stop
+
+    return set_up
+
+
+class _Log:
+    def __init__(self, nlp: Language, stdout: IO[str], *, progress_bar: bool) -> None:
+        training = nlp.config.interpolate()["training"]
+        weights = training["score_weights"]
+        self._scores = [name for name, weight in weights.items() if weight is not None]
+        self._headings = ["epoch", "step", "seconds", "loss", *self._scores]
+        self._last_step = -1
+        self.progress = Progress(
+            *Progress.get_default_columns(),
+            TimeElapsedColumn(),
+            console=Console(file=stdout),
+            transient=True,
+            disable=not progress_bar,
+            refresh_per_second=2,
+        )
+        self._task = self.progress.add_task("Training", total=training["max_steps"] or None)
+        self._print(self._headings)
+        self.progress.start()
+
+    def step(self, info: dict[str, Any] | None) -> None:
+        self.progress.advance(self._task)
+        if info is None:
+            return
+        mean_loss = sum(info["losses"].values()) / max(1, info["step"] - self._last_step)
+        self._last_step = info["step"]
+        scores = [format_score(name, info["other_scores"].get(name)) for name in self._scores]
+        self._print([info["epoch"], info["step"], info["seconds"], f"{mean_loss:.3f}", *scores])
+
+    def _print(self, cells: list[Any]) -> None:
+        widths = [max(_COLUMN_WIDTH, len(heading)) for heading in self._headings]
+        row = "  ".join(f"{cell:>{width}}" for cell, width in zip(cells, widths, strict=True))
+        self.progress.console.print(row, markup=False, highlight=False, soft_wrap=True)

@@ -1,0 +1,79 @@
+"""The default training config of each task."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from spacy.language import DEFAULT_CONFIG, Language
+from spacy.util import load_model_from_config
+from thinc.api import Config
+
+from ..corpus.documents import TASKS, WHITESPACE_TOKENIZER, Task
+from ..extensions import prefixed
+from ..text.units import UnitKind
+
+_RECIPES = Path(__file__).with_name("recipes")
+
+
+def build_config(
+    task: Task,
+    *,
+    lang: str | None = None,
+    units: UnitKind | None = None,
+    pretokenized: bool = False,
+    prefix: str = "",
+    config: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> Config:
+    """The complete config: the recipe, then the `config` file, the options and `overrides`."""
+    if task not in TASKS:
+        raise ValueError(f"The task must be one of {', '.join(TASKS)}, not {task!r}.")
+    if units and task not in ("lm", "translator"):
+        raise ValueError(f"Units are a setting of lm and translator, not of {task}.")
+    factory = f"nnlect_{task}"
+    component = f"components.{factory}"
+    names = ["common", task, *([f"{task}_char"] if units == "char" else [])]
+    files = [*(_RECIPES / f"{name}.cfg" for name in names), *([Path(config)] if config else [])]
+    merged = DEFAULT_CONFIG.merge({"components": {factory: {"factory": factory}}})
+    merged["components"][factory] |= Config(Language.get_factory_meta(factory).default_config)
+    for file in files:
+        merged = merged.merge(Config().from_disk(file, interpolate=False))
+
+    settings: dict[str, Any] = {}
+    if lang:
+        settings["nlp.lang"] = lang
+    if units:
+        settings[f"{component}.model.units"] = units
+    if pretokenized:
+        merged["nlp"]["tokenizer"] = {"@tokenizers": WHITESPACE_TOKENIZER}
+        if task == "translator":
+            settings[f"{component}.scorer.tokenize"] = "none"
+    if prefix:
+        settings[f"{component}.prefix"] = prefix
+    for name, value in {**settings, **(overrides or {})}.items():
+        _set(merged, name, value)
+    _rename_scores(merged, factory)
+    return load_model_from_config(merged, auto_fill=True).config
+
+
+def _set(config: Config, dotted: str, value: Any) -> None:
+    *path, name = dotted.split(".")
+    section: Any = config
+    for part in path:
+        section = section.get(part) if isinstance(section, dict) else None
+    if not path or not isinstance(section, dict):
+        raise ValueError(
+            f"Can't set '{dotted}': the config has no such section. "
+            "`python -m spacy_nnlect config TASK` prints them all."
+        )
+    section[name] = value
+
+
+def _rename_scores(config: Config, factory: str) -> None:
+    """A factory's score weights are fixed, so a prefixed component must replace them."""
+    prefix = config["components"][factory]["prefix"]
+    weights = config["training"]["score_weights"]
+    if prefix:
+        for name, default in Language.get_factory_meta(factory).default_score_weights.items():
+            weights.setdefault(prefixed(prefix, name), weights.get(name, default))
+            weights[name] = None

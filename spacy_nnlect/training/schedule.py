@@ -1,0 +1,50 @@
+"""How long to train, and the learning rate along the way."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from spacy.language import Language
+from spacy.util import registry, resolve_dot_names
+
+
+@registry.schedules("spacy_nnlect.rise_and_fall.v1")
+def rise_and_fall(peak: float, steps: int, warmup: float = 0.03) -> Iterator[float]:
+    """Up to `peak` over the `warmup` share of the steps, then in a straight line to zero."""
+    for step in range(steps + 1):
+        progress = (step + 1) / (steps + 2)
+        yield peak * min(progress / max(warmup, 1e-9), (1 - progress) / max(1 - warmup, 1e-9))
+
+
+@registry.callbacks("spacy_nnlect.plan_steps.v1")
+def make_planner(
+    steps: int, min_epochs: int, max_epochs: int, evaluations: int = 8
+) -> Callable[[Language], Language]:
+    """For `initialize.after_init`: fills in `max_steps` and `eval_frequency` where they are 0.
+
+    The plan is `steps` updates, kept between `min_epochs` and `max_epochs` passes over the
+    data. `training.max_epochs`, if set, overrules it.
+    """
+    return partial(_plan, steps=steps, epochs=(min_epochs, max_epochs), evaluations=evaluations)
+
+
+def _plan(nlp: Language, *, steps: int, epochs: tuple[int, int], evaluations: int) -> Language:
+    training, config = nlp.config["training"], nlp.config.interpolate()
+    total = config["training"]["max_steps"]
+    is_planned = not total
+    if is_planned:
+        (corpus,) = resolve_dot_names(config, [config["training"]["train_corpus"]])
+        batcher = registry.resolve({"batcher": config["training"]["batcher"]})["batcher"]
+        per_epoch = sum(1 for _ in batcher(corpus(nlp)))
+        if config["training"]["max_epochs"] > 0:
+            epochs = (config["training"]["max_epochs"],) * 2
+            # Epochs differ by a few batches, and the schedule must reach its end.
+            training["max_epochs"] = 0
+        total = min(max(steps, epochs[0] * per_epoch), epochs[1] * per_epoch)
+    if not config["training"]["eval_frequency"]:
+        training["eval_frequency"] = math.ceil(total / evaluations)
+        if is_planned:
+            # `spacy train` evaluates the last step only if the frequency divides it.
+            total = training["eval_frequency"] * math.ceil(total / training["eval_frequency"])
+    training["max_steps"] = total
+    return nlp
