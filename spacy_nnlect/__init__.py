@@ -3,7 +3,8 @@
 from .components import lm, ner, textcat  # noqa: F401  (importing registers the factories)
 from .components.translator import translation_example
 from .extensions import to_json
+from .text.hand_features import HandFeatures
 from .training.driver import train
 
-__all__ = ["to_json", "train", "translation_example"]
+__all__ = ["HandFeatures", "to_json", "train", "translation_example"]
 __version__ = "0.1.0"

@@ -11,8 +11,6 @@ from typing import Any
 import numpy as np
 from spacy.tokens import Doc, Span, Token
 
-Key = tuple[str, str, None, None]
-
 _BY_OFFSET = "_by_offset"
 
 
@@ -20,8 +18,9 @@ def prefixed(prefix: str, name: str) -> str:
     return f"{prefix.removesuffix('_')}_{name}" if prefix else name
 
 
-def key(name: str) -> Key:
+def key(name: str) -> Any:
     """The place in `doc.user_data` where spaCy keeps the Doc extension of this name."""
+    # The type is Any because spaCy's stubs allow only strings as keys.
     return ("._.", name, None, None)
 
 
@@ -118,7 +117,7 @@ def to_json(doc: Doc) -> dict[str, Any]:
     return result
 
 
-def _offsets_key(name: str) -> Key:
+def _offsets_key(name: str) -> Any:
     return key(name + _BY_OFFSET)
 
 

@@ -113,7 +113,9 @@ class LanguageModel(BridgedModule):
             states: list[State] | None = None
             for start in range(0, following.shape[1], max_time):
                 targets = following[:, start : start + max_time]
-                log_probs, last = self.network(previous[:, start : start + max_time], targets, states)
+                log_probs, last = self.network(
+                    previous[:, start : start + max_time], targets, states
+                )
                 states = [tuple(part.detach() for part in state) for state in last]
                 yield group, (targets >= 0).sum(dim=1).numpy(), log_probs
 
@@ -126,7 +128,8 @@ def _words(doc: Doc) -> tuple[list[str], list[int]]:
     """The tokens that aren't whitespace, and the offsets at which they end."""
     table = doc.to_array([ORTH, IDX, LENGTH, IS_SPACE])
     table = table[table[:, 3] == 0]
-    words = list(map(doc.vocab.strings.__getitem__, table[:, 0].tolist()))
+    strings: Any = doc.vocab.strings
+    words = [strings[orth] for orth in table[:, 0].tolist()]
     return words, (table[:, 1] + table[:, 2]).tolist()
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
-from typing import Any, NamedTuple
+from itertools import accumulate, pairwise
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -20,10 +20,12 @@ from ..decoding.viterbi import viterbi
 from ..networks.crf import Lattice
 from ..networks.recurrent import Cell
 from ..networks.tagger import TaggerNetwork
-from ..networks.word_encoder import WordEncoder
+from ..networks.word_encoder import CharacterWordEncoder
 from ..text.segmentation import group_by_length
 from ..text.tags import biluo_edges, biluo_tags, legal_transitions
 from ..text.word_features import word_keys
+from .calibration import best_temperature, log_loss
+from .variation import Variation
 from .words import Tokens, WordEmbedder, learn_word_facts
 
 _SENTENCE_END_KEYS = np.sort(word_keys(Sentencizer.default_punct_chars))
@@ -38,6 +40,14 @@ class Entity(NamedTuple):
     confidence: float
 
 
+class _Decoded(NamedTuple):
+    """A group of Docs after Viterbi, with what is needed to work out confidences."""
+
+    scores: np.ndarray  # (docs, time, tags)
+    paths: list[tuple[int, int, list[int]]]  # each entity's row, first position and tags
+    entities: list[tuple[int, int, int, str]]  # its Doc, start, end and label
+
+
 @registry.architectures("spacy_nnlect.Tagger.v1")
 def build_tagger(
     *,
@@ -45,31 +55,38 @@ def build_tagger(
     character_filters: int = 64,
     word_width: int = 160,
     max_vectors: int = 180_000,
+    window: int = 0,
     cell: Cell = "lstm",
     width: int = 128,
     depth: int = 1,
     bidirectional: bool = True,
+    output: Literal["crf", "softmax"] = "crf",
+    lower_case: float = 0.12,
+    upper_case: float = 0.03,
+    joined: float = 0.2,
 ) -> Model[list[Doc], Any]:
+    """The last three are the shares of training text that are recased or run together."""
     encoder = partial(
-        WordEncoder,
+        CharacterWordEncoder,
         embedding_width=embedding_width,
-        ngrams=False,
         character_filters=character_filters,
         width=word_width,
-        activation="relu",
     )
     network = partial(
         TaggerNetwork,
         word_width=word_width,
+        window=window,
         cell=cell,
         width=width,
         depth=depth,
         bidirectional=bidirectional,
+        crf=output == "crf",
     )
+    variation = Variation(lower_case, upper_case, joined)
     return torch_layer(
         "nnlect_ner",
         learn=partial(_learn, max_vectors=max_vectors),
-        build=partial(Tagger, encoder=encoder, network=network),
+        build=partial(Tagger, encoder=encoder, network=network, variation=variation),
     )
 
 
@@ -81,28 +98,33 @@ def _learn(
 
 
 class Tagger(BridgedModule):
+    temperature: Tensor
+
     def __init__(
         self,
         facts: Facts,
         *,
-        encoder: Callable[..., WordEncoder],
+        encoder: Callable[..., CharacterWordEncoder],
         network: Callable[..., TaggerNetwork],
+        variation: Variation,
     ) -> None:
         super().__init__()
         self._tags = biluo_tags(facts["labels"])
         self._tag_ids = {tag: index for index, tag in enumerate(self._tags)}
+        self._variation = variation
         self.words = WordEmbedder(facts["words"], encoder)
         self.network = network(legal_transitions=legal_transitions(self._tags))
+        self.register_buffer("temperature", torch.ones(()))
 
     def weights_changed(self) -> None:
         self.words.table.reset()
 
     def loss(self, docs: Sequence[Doc], *, golds: Sequence[Sequence[str | None]]) -> Tensor:
         """golds: BILUO tags that are well formed without whitespace; None where unknown."""
-        tokens = self.words(docs)
+        tokens = self.words(docs, self._variation.casings(len(docs)))
         tag_ids = [-1 if tag is None else self._tag_ids[tag] for tags in golds for tag in tags]
         known = np.array(tag_ids)[tokens.kept]
-        emissions = self._emissions(tokens)
+        emissions = self._emissions(tokens._replace(lengths=self._variation.join(tokens.lengths)))
         every_tag = np.arange(len(self._tags))
         total = torch.zeros(())
         for _, places, real in _lattice_batches(tokens.lengths):
@@ -115,37 +137,66 @@ class Tagger(BridgedModule):
         # A fixed divisor gives a token the same weight in a batch of short or of long sentences.
         return total / 100
 
-    def predict(self, docs: Sequence[Doc], *, taken: np.ndarray | None = None) -> list[list[Entity]]:
+    def predict(
+        self, docs: Sequence[Doc], *, taken: np.ndarray | None = None
+    ) -> list[list[Entity]]:
         """taken: for all tokens end to end, whether another entity has that token."""
-        entities: list[list[Entity]] = [[] for _ in docs]
+        found: list[list[Entity]] = [[] for _ in docs]
+        for decoded in self._decode(docs, taken):
+            confidences = self._confidences(decoded, self.temperature.item())
+            for (index, *entity), confidence in zip(decoded.entities, confidences, strict=True):
+                found[index].append(Entity._make([*entity, confidence]))
+        return found
+
+    @torch.inference_mode()
+    def calibrate(
+        self, docs: Sequence[Doc], *, judge: Callable[[int, int, int, str], bool | None]
+    ) -> None:
+        """Fit the temperature that divides the CRF's scores, which leaves the best path as it is.
+
+        `judge` says of a Doc's index and an entity whether it is right, or None if unknown.
+        """
+        groups = list(self._decode(docs, None))
+        verdicts = [judge(*entity) for decoded in groups for entity in decoded.entities]
+        known = np.array([verdict is not None for verdict in verdicts], dtype=bool)
+        right = np.array(verdicts, dtype=bool)
+
+        def loss_at(temperature: float) -> float:
+            confidences = [c for decoded in groups for c in self._confidences(decoded, temperature)]
+            return log_loss(np.array(confidences)[known], right[known])
+
+        self.temperature.fill_(best_temperature(loss_at))
+
+    def _decode(self, docs: Sequence[Doc], taken: np.ndarray | None) -> Iterator[_Decoded]:
         tokens = self.words(docs)
         if not len(tokens.rows):
-            return entities
+            return
         emissions = self._emissions(tokens).numpy()
         if taken is not None:
             emissions[taken[tokens.kept], 1:] = -np.inf
-        in_batch = tokens.kept.nonzero()[0].tolist()
-        doc_starts = np.cumsum([0, *map(len, docs)]).tolist()
+        in_batch = tokens.kept.nonzero()[0]
+        doc_starts = list(accumulate(map(len, docs), initial=0))
         transitions = self.network.crf.transition_scores()
         for group, places, real in _lattice_batches(tokens.lengths):
-            scores = emissions[places]
-            scores[~real, 1:] = -np.inf
-            paths = viterbi(scores, transitions)
-            if not paths.any():
-                continue
-            lattice = Lattice(scores, transitions)
-            firsts, lasts = (np.argwhere(edge).tolist() for edge in biluo_edges(paths))
-            for (row, first), (_, last) in zip(firsts, lasts, strict=True):
+            decoded = _Decoded(emissions[places], [], [])
+            decoded.scores[~real, 1:] = -np.inf
+            paths = viterbi(decoded.scores, transitions)
+            (rows, firsts), (_, lasts) = (edge.nonzero() for edge in biluo_edges(paths))
+            starts, ends = in_batch[places[rows, firsts]], in_batch[places[rows, lasts]] + 1
+            for row, first, last, start, end in np.array(
+                [rows, firsts, lasts, starts, ends]
+            ).T.tolist():
                 tags, offset = paths[row, first : last + 1].tolist(), doc_starts[group[row]]
-                entities[group[row]].append(
-                    Entity(
-                        start=in_batch[places[row, first]] - offset,
-                        end=in_batch[places[row, last]] - offset + 1,
-                        label=self._tags[tags[0]][2:],
-                        confidence=lattice.probability(row, first, tags),
-                    )
-                )
-        return entities
+                label = self._tags[tags[0]][2:]
+                decoded.paths.append((row, first, tags))
+                decoded.entities.append((group[row], start - offset, end - offset, label))
+            if decoded.entities:
+                yield decoded
+
+    def _confidences(self, decoded: _Decoded, temperature: float) -> list[float]:
+        transitions = self.network.crf.transition_scores()
+        lattice = Lattice(decoded.scores / temperature, transitions / temperature)
+        return [lattice.probability(*path) for path in decoded.paths]
 
     def _emissions(self, tokens: Tokens) -> Tensor:
         """(tokens, tags). The network reads a sentence at a time, however long the Doc is."""

@@ -43,7 +43,7 @@ def build_translator(
     max_subwords: int = 4000,
     max_words: int = 20_000,
     cell: Cell = "lstm",
-    width: int = 224,
+    width: int = 192,
     encoder_depth: int = 1,
     decoder_depth: int = 2,
     heads: int = 4,
@@ -131,7 +131,7 @@ class Translator(BridgedModule):
         sources = [self.units.encode(text) for text in texts]
         # Each hypothesis holds a score for every unit, which outweighs a short source.
         sizes = [(len(source) + _SPARE_UNITS) * beam_size for source in sources]
-        found = {}
+        found: dict[str, list[Hypothesis]] = {}
         for group in group_by_length(sizes, padded_size=_PADDED_UNITS):
             limits = [
                 math.ceil(len(sources[index]) * self._facts["max_growth"]) + _SPARE_UNITS

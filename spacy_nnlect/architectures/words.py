@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from spacy.attrs import ORTH
-from spacy.strings import StringStore
 from spacy.tokens import Doc
 from spacy.vectors import Vectors
 from torch import Tensor, nn
 
 from ..bridge.shim import Facts
-from ..networks.word_encoder import WordEncoder, WordInputs
+from ..networks.word_encoder import CharacterWordEncoder, NgramWordEncoder, WordInputs
 from ..text import word_features as features
 from ..text.vectors import StaticVectors, compress_vectors
 from .word_table import WordTable
+
+EncoderT = TypeVar("EncoderT", bound=CharacterWordEncoder | NgramWordEncoder)
+
+CASINGS: tuple[Callable[[str], str], ...] = (str, str.lower, str.upper)
 
 _MAX_FEATURES = 150_000
 _WORDS_AT_ONCE = 2048
@@ -48,28 +51,34 @@ def learn_word_facts(
     }
 
 
-class WordEmbedder(nn.Module):
+class WordEmbedder(nn.Module, Generic[EncoderT]):
     """The word encoder, with its features and, for prediction, a table of its results."""
 
-    def __init__(self, facts: Facts, encoder: Callable[..., WordEncoder]) -> None:
+    def __init__(self, facts: Facts, encoder: Callable[..., EncoderT]) -> None:
         super().__init__()
         self._index = features.FeatureIndex(facts["features"])
         self._static = StaticVectors(facts["vectors"]) if facts["vectors"] else None
-        self.encoder = encoder(
+        self.encoder: EncoderT = encoder(
             rows=len(self._index), vector_width=self._static.width if self._static else 0
         )
         self.table = WordTable(self.encoder.width)
 
-    def forward(self, docs: Sequence[Doc]) -> Tokens:
+    def forward(self, docs: Sequence[Doc], casings: np.ndarray | None = None) -> Tokens:
+        """casings: in training, for each Doc, the index of its entry in `CASINGS`."""
         arrays = [doc.to_array(ORTH) for doc in docs]
         orths = np.concatenate(arrays)
         lengths = np.array([len(array) for array in arrays])
-        encode = partial(self._encode, _string_stores(docs))
+        spell = partial(_strings, docs)
         if self.training:
             distinct, rows = np.unique(orths, return_inverse=True)
-            vectors, keys = encode(distinct.tolist())
+            words = spell(distinct.tolist())
+            if casings is not None:
+                words, rows = _recase(words, rows, casings.repeat(lengths))
+            vectors, keys = self._encode(words)
         else:
-            vectors, keys, rows = self.table.look_up(orths.tolist(), encode)
+            vectors, keys, rows = self.table.look_up(
+                orths.tolist(), lambda missing: self._encode(spell(missing))
+            )
         keys = keys[rows]
         kept = keys != _WHITESPACE_KEY
         if not kept.all():
@@ -77,36 +86,39 @@ class WordEmbedder(nn.Module):
             lengths = np.bincount(np.arange(len(docs)).repeat(lengths)[kept], minlength=len(docs))
         return Tokens(vectors, rows, keys, lengths, kept)
 
-    def _encode(self, stores: list[StringStore], orths: list[int]) -> tuple[Tensor, np.ndarray]:
-        words = features.normalize(_strings(stores, orths))
+    def _encode(self, words: list[str]) -> tuple[Tensor, np.ndarray]:
+        words = features.normalize(words)
         keys = features.word_keys(words)
-        vectors = [
-            self.encoder(self._inputs(words[block], keys[block]))
-            for start in range(0, len(words), _WORDS_AT_ONCE)
-            for block in [slice(start, start + _WORDS_AT_ONCE)]
-        ]
+        blocks = (slice(at, at + _WORDS_AT_ONCE) for at in range(0, len(words), _WORDS_AT_ONCE))
+        vectors = [torch.empty(len(words), 0)]
+        if self.encoder.width:
+            vectors = [self.encoder(self._inputs(words[block], keys[block])) for block in blocks]
         keys[[word.isspace() for word in words]] = _WHITESPACE_KEY
         return torch.cat(vectors), keys
 
     def _inputs(self, words: list[str], keys: np.ndarray) -> WordInputs:
-        ngrams = characters = None
-        if self.encoder.uses_ngrams:
-            items, starts = features.ngram_keys(words)
-            ngrams = torch.from_numpy(self._index(items)), torch.from_numpy(starts)
-        if self.encoder.uses_characters:
-            items, starts = features.character_windows(words)
-            characters = torch.from_numpy(items), torch.from_numpy(starts)
+        if isinstance(self.encoder, NgramWordEncoder):
+            ngrams, edges = features.ngram_keys(words)
+            spelling = self._index(ngrams)
+        else:
+            spelling, edges = features.character_windows(words)
         rows = self._index(np.stack([keys, features.shape_keys(words)], axis=1))
         vectors = torch.from_numpy(self._static(words)) if self._static else None
-        return WordInputs(torch.from_numpy(rows), ngrams, characters, vectors)
+        return WordInputs._make([*map(torch.from_numpy, (rows, spelling, edges)), vectors])
 
 
-def _string_stores(docs: Sequence[Doc]) -> list[StringStore]:
-    """The Docs' own stores: a sourced component's vocab is that of another pipeline."""
-    return [vocab.strings for vocab in {id(doc.vocab): doc.vocab for doc in docs}.values()]
-
-
-def _strings(stores: list[StringStore], orths: list[int]) -> list[str]:
+def _strings(docs: Sequence[Doc], orths: list[int]) -> list[str]:
+    """From the Docs' own stores: a sourced component's vocab is that of another pipeline."""
+    stores: list[Any] = list({id(doc.vocab): doc.vocab.strings for doc in docs}.values())
     if len(stores) == 1:
         return list(map(stores[0].__getitem__, orths))
     return [next(store[orth] for store in stores if orth in store) for orth in orths]
+
+
+def _recase(
+    words: list[str], rows: np.ndarray, casings: np.ndarray
+) -> tuple[list[str], np.ndarray]:
+    """The distinct words, and each token's row among them, after changing the tokens' case."""
+    variants, rows = np.unique(rows * len(CASINGS) + casings, return_inverse=True)
+    pairs = (divmod(variant, len(CASINGS)) for variant in variants.tolist())
+    return [CASINGS[casing](words[row]) for row, casing in pairs], rows

@@ -37,7 +37,7 @@ _UNTRAINED = """The component '{name}' has not been trained. Do one of these:
                 nlp.update(batch, drop=0.3, sgd=optimizer)"""
 
 
-class NeuralPipe(TrainablePipe):  # type: ignore[misc]
+class NeuralPipe(TrainablePipe):
     """A subclass says what its gold standard is, and how to write predictions to a Doc."""
 
     task: ClassVar[str]

@@ -32,6 +32,10 @@ class LabelledPipe(NeuralPipe):
         """Add a label, also to a trained model. Returns 1 if it is new, else 0."""
         return self._add_labels([label])
 
+    def calibrate(self, examples: Iterable[Example]) -> None:
+        """Fit the probabilities to annotated examples that the model was not trained on."""
+        raise NotImplementedError
+
     def _add_labels(self, labels: Iterable[str]) -> int:
         new = _checked(set(labels).difference(self.labels))
         shim = shim_of(self.model)
@@ -68,7 +72,7 @@ def _checked(labels: set[str]) -> list[str]:
 
 def _load(pipeline: str) -> Vectors:
     # Keys are hashes, so the strings can stay on disk, as can the pipeline's components.
-    no_components = {"nlp.pipeline": [], "nlp.disabled": []}
+    no_components: dict[str, Any] = {"nlp.pipeline": [], "nlp.disabled": []}
     vectors = spacy.load(pipeline, exclude=["strings"], config=no_components).vocab.vectors
     if not vectors.size:
         raise ValueError(f"The pipeline '{pipeline}' has no word vectors. Try en_core_web_lg.")

@@ -1,23 +1,24 @@
 """The `nnlect_ner` component."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from spacy.attrs import ENT_IOB, ORTH
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
-from spacy.training.iob_utils import doc_to_biluo_tags
 from thinc.api import Model
 
 from .. import extensions
-from ..architectures.tagger import Entity
-from ..text.tags import OUTSIDE, tags_to_spans
+from ..architectures.tagger import Entity, Tagger
+from ..bridge.layer import shim_of
+from ..text.tags import OUTSIDE
 from .base import GetExamples, Scorer
 from .labelled import LabelledPipe
+from .ner_scorer import Judge
 
-_IOB_INSIDE, _IOB_BEGIN = 1, 3
+_IOB_INSIDE, _IOB_OUTSIDE, _IOB_BEGIN = 1, 2, 3
 
 
 @Language.factory(
@@ -25,21 +26,36 @@ _IOB_INSIDE, _IOB_BEGIN = 1, 3
     assigns=["doc.ents", "token.ent_iob", "token.ent_type", "span._.confidence"],
     default_config={
         "model": {"@architectures": "spacy_nnlect.Tagger.v1"},
+        "min_confidence": 0.0,
+        "overwrite": False,
+        "spans_key": None,
         "prefix": "",
-        "scorer": {"@scorers": "spacy.ner_scorer.v1"},
+        "scorer": {"@scorers": "spacy_nnlect.ner_scorer.v1"},
     },
     default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
 )
 def make_ner(
-    nlp: Language, name: str, model: Model, prefix: str, scorer: Scorer | None
+    nlp: Language,
+    name: str,
+    model: Model,
+    min_confidence: float,
+    overwrite: bool,
+    spans_key: str | None,
+    prefix: str,
+    scorer: Scorer | None,
 ) -> "EntityTagger":
-    return EntityTagger(nlp.vocab, model, name, prefix=prefix, scorer=scorer)
+    tagger = EntityTagger(nlp.vocab, model, name, prefix=prefix, scorer=scorer)
+    tagger.min_confidence, tagger.overwrite, tagger.spans_key = min_confidence, overwrite, spans_key
+    return tagger
 
 
 class EntityTagger(LabelledPipe):
-    """Adds entities to `doc.ents`. Those that are there already stay as they are."""
+    """Adds to `doc.ents` or, with `overwrite`, replaces them. `spans_key` leaves them alone."""
 
     task = "ner"
+    min_confidence: float
+    overwrite: bool
+    spans_key: str | None
 
     def initialize(
         self,
@@ -57,19 +73,41 @@ class EntityTagger(LabelledPipe):
     def set_annotations(self, docs: Iterable[Doc], predictions: Sequence[list[Entity]]) -> None:
         name = self._named("confidence")
         for doc, entities in zip(docs, predictions, strict=True):
-            earlier = doc.ents
-            scored = [(Span(doc, *entity[:3]), entity.confidence) for entity in entities]
-            doc.set_ents([*earlier, *(span for span, _ in scored)])
-            for span in earlier:
-                confidence = extensions.get_confidence(name, span)
-                if confidence is not None:
-                    scored.append((span, confidence))
+            scored = [
+                (Span(doc, start, end, label), confidence)
+                for start, end, label, confidence in entities
+                if confidence >= self.min_confidence
+            ]
+            spans = [span for span, _ in scored]
+            if self.spans_key:
+                doc.spans[self.spans_key] = spans
+            else:
+                kept = () if self.overwrite else doc.ents
+                doc.set_ents([*kept, *spans])
+                # On a second pass, the kept entities may be this component's own.
+                earlier = ((span, extensions.get_confidence(name, span)) for span in kept)
+                scored += [(span, value) for span, value in earlier if value is not None]
             extensions.set_confidences(name, doc, scored)
+
+    def calibrate(self, examples: Iterable[Example]) -> None:
+        self._require_facts()
+        examples = list(examples)
+        judges = [Judge(example) for example in examples]
+        tagger = cast(Tagger, shim_of(self.model).module)
+        tagger.calibrate(
+            [example.predicted for example in examples],
+            judge=lambda index, *entity: judges[index](*entity),
+        )
+
+    def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
+        return super().score(examples, spans_key=self.spans_key, **settings)
 
     def _register_extensions(self) -> None:
         extensions.register_confidence(self._named("confidence"))
 
     def _prediction_settings(self, docs: list[Doc]) -> dict[str, Any]:
+        if self.overwrite or self.spans_key:
+            return {}
         marks = np.concatenate([doc.to_array(ENT_IOB) for doc in docs])
         return {"taken": (marks == _IOB_INSIDE) | (marks == _IOB_BEGIN)}
 
@@ -84,15 +122,16 @@ def _gold_tags(example: Example) -> list[str | None]:
     doc, reference = example.predicted, example.reference
     # Aligning would cost a tenth of the training time, and equal tokens need none.
     if np.array_equal(doc.to_array(ORTH), reference.to_array(ORTH)):
-        aligned = doc_to_biluo_tags(reference, missing="-")
+        entities = reference.ents
+        outside = (reference.to_array(ENT_IOB) == _IOB_OUTSIDE).tolist()
     else:
-        aligned = example.get_aligned_ner()
-    tags: list[str | None] = [OUTSIDE if tag == OUTSIDE else None for tag in aligned]
-    plain = [tag if tag not in (None, "-") else OUTSIDE for tag in aligned]
+        entities, aligned = example.get_aligned_ents_and_ner()
+        outside = [tag == OUTSIDE for tag in aligned]
+    tags = [OUTSIDE if is_outside else None for is_outside in outside]
     # The network never sees whitespace, so no entity may start or end on it.
-    for start, end, label in tags_to_spans(plain):
-        words = [index for index in range(start, end) if not doc[index].is_space]
+    for entity in entities:
+        words = [token.i for token in entity if not token.is_space]
         positions = "U" if len(words) == 1 else "B" + "I" * (len(words) - 2) + "L"
         for index, position in zip(words, positions, strict=False):
-            tags[index] = f"{position}-{label}"
+            tags[index] = f"{position}-{entity.label_}"
     return tags

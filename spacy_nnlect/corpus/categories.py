@@ -10,13 +10,9 @@ from spacy.tokens import Doc
 
 from .files import CorpusError, ReadOptions
 from .tables import Column, read_columns
+from .texts import require_text, text_column
 
 _logger = logging.getLogger(__name__)
-
-
-def text_column(options: ReadOptions) -> Column:
-    names = ("text", "sentence", "document", "content", "message", "utterance")
-    return Column("text", names, options.text_column, "--text-column")
 
 
 def read_categories(path: Path, nlp: Language, options: ReadOptions) -> Iterator[Doc]:
@@ -30,11 +26,10 @@ def read_categories(path: Path, nlp: Language, options: ReadOptions) -> Iterator
     for line, (text, value) in read_columns(path, columns, options.encoding):
         if text in ("", None) or value in ("", None):
             skipped.append(line)
-        elif not isinstance(text, str):
-            raise CorpusError(path, f"the text must be a string, not {text!r}.", line)
         else:
             items = value if isinstance(value, list) else [value]
-            records.append((line, text, [_label(item, path, line) for item in items]))
+            labels = [_label(item, path, line) for item in items]
+            records.append((line, require_text(text, path, line), labels))
     if skipped:
         _logger.warning(
             "%s: skipped %d rows with no text or no label, first on line %d.",

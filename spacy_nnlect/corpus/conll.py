@@ -34,7 +34,9 @@ def read_conll(path: Path, nlp: Language, options: ReadOptions) -> Iterator[Doc]
             words.append(cells[0])
             tags.append(cells[-1])
         elif not line.startswith("#"):
-            cause = f"expected a token first and a tag such as O or B-PER last, found {line[:60]!r}."
+            cause = (
+                f"expected a token first and a tag such as O or B-PER last, found {line[:60]!r}."
+            )
             raise CorpusError(path, cause, number)
 
 

@@ -13,9 +13,11 @@ from spacy.util import registry
 from ..extensions import require_target
 from .categories import read_categories
 from .conll import read_conll
+from .entity_offsets import read_entity_offsets
 from .files import CorpusError, ReadOptions
 from .parallel import read_aligned, read_pairs
 from .running_text import read_running_text
+from .tables import is_jsonl
 
 Task = Literal["textcat", "ner", "lm", "translator"]
 TASKS: tuple[Task, ...] = get_args(Task)
@@ -45,7 +47,9 @@ def files_of(source: str | Path) -> list[Path]:
     paths = [Path(part) for part in parts] if is_pair else [Path(source)]
     for path in paths:
         if not path.is_file():
-            raise CorpusError(path, "is a folder, not a file." if path.is_dir() else "no such file.")
+            raise CorpusError(
+                path, "is a folder, not a file." if path.is_dir() else "no such file."
+            )
     return paths
 
 
@@ -63,7 +67,8 @@ def read_docs(
     elif task is None:
         raise CorpusError(path, "can't tell which component this is for. Name it with --task.")
     else:
-        docs = list(_READERS[task](path, nlp, options))
+        read = read_entity_offsets if task == "ner" and is_jsonl(path) else _READERS[task]
+        docs = list(read(path, nlp, options))
     if not docs:
         raise CorpusError(source, "found no examples.")
     return docs

@@ -1,11 +1,13 @@
 """Opening users' text files."""
 
 import gzip
+import sys
 import unicodedata
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO
 
 
 class CorpusError(ValueError):
@@ -29,16 +31,27 @@ def format_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_lines(path: Path, encoding: str, *, compose_accents: bool = True) -> Iterator[str]:
-    """Lines ending in a line feed, whatever the file's line ends, with no byte-order mark."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+def read_lines(path: Path | None, encoding: str, *, compose: bool = True) -> Iterator[str]:
+    """Lines with line feeds and composed accents, and with no byte-order mark.
+
+    With no path, those of standard input.
+    """
+    name = path or "standard input"
     try:
-        with opener(path, "rt", encoding=encoding) as file:
+        with _open(path, encoding) as file:
             for line in file:
                 unmarked = line.removeprefix("\ufeff")
-                yield unicodedata.normalize("NFC", unmarked) if compose_accents else unmarked
+                yield unicodedata.normalize("NFC", unmarked) if compose else unmarked
     except UnicodeError as error:
         cause = f"this is not {encoding} text. Name its encoding, as in --encoding cp1252."
-        raise CorpusError(path, cause) from error
+        raise CorpusError(name, cause) from error
     except (OSError, EOFError, LookupError, zlib.error) as error:
-        raise CorpusError(path, getattr(error, "strerror", None) or str(error)) from error
+        raise CorpusError(name, getattr(error, "strerror", None) or str(error)) from error
+
+
+def _open(path: Path | None, encoding: str) -> TextIO:
+    if path is None:
+        return open(sys.stdin.fileno(), encoding=encoding, closefd=False)
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, "rt", encoding=encoding)
+    return open(path, encoding=encoding)

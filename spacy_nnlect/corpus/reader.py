@@ -13,7 +13,7 @@ from spacy.util import registry
 from .documents import Task, files_of, make_example, read_docs
 from .files import ReadOptions
 from .running_text import cut_into_windows
-from .split import split_off_dev
+from .split import hold_out
 
 Corpus = Callable[[Language], list[Example]]
 
@@ -65,7 +65,7 @@ class _Corpora:
             if self.dev:
                 dev = self._read(nlp, self.dev, self.window_chars and _DEV_WINDOW_CHARS)
             else:
-                train, dev = split_off_dev(train)
+                train, dev = hold_out(train)
             parts = {"train": train, "dev": dev}
             examples = {name: [make_example(nlp, doc) for doc in parts[name]] for name in parts}
             _already_read[nlp] = (version, examples)

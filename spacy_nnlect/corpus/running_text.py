@@ -7,21 +7,16 @@ from pathlib import Path
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from .categories import text_column
-from .files import CorpusError, ReadOptions, read_lines
-from .tables import is_jsonl, read_columns
+from .files import ReadOptions, read_lines
+from .texts import is_table, read_texts
 
 # A line with no break in sight is cut between words at this many times the window.
 _LONGEST_LINE = 3
 
 
 def read_running_text(path: Path, nlp: Language, options: ReadOptions) -> Iterator[Doc]:
-    if is_jsonl(path):
-        for line, (text,) in read_columns(path, [text_column(options)], options.encoding):
-            if not isinstance(text, str):
-                raise CorpusError(path, f"the text must be a string, not {text!r}.", line)
-            if text:
-                yield nlp.tokenizer(text)
+    if is_table(path):
+        yield from (nlp.tokenizer(text) for text in read_texts(path, options) if text)
         return
     stripped = map(str.strip, read_lines(path, options.encoding))
     for has_text, lines in groupby(stripped, key=bool):

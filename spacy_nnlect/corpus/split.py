@@ -1,28 +1,28 @@
-"""Holding out development data by a hash of the text."""
+"""Holding out development or test data by a hash of the text."""
 
 import hashlib
 from collections.abc import Sequence
 
 from spacy.tokens import Doc
 
-_DEV_SHARE = 0.1
-_MAX_DEV_TEXTS = 2000
+_SHARE = 0.1
+_MAX_TEXTS = 2000
 
 
-def text_hash(text: str) -> float:
+def text_hash(text: str, salt: str = "") -> float:
     """A number from 0 to 1 that is the same for texts that differ only in case or spacing."""
-    digest = hashlib.blake2b(" ".join(text.casefold().split()).encode(), digest_size=6).digest()
-    return int.from_bytes(digest) / 2**48
+    plain = " ".join([salt, *text.casefold().split()])
+    return int.from_bytes(hashlib.blake2b(plain.encode(), digest_size=6).digest()) / 2**48
 
 
-def split_off_dev(docs: Sequence[Doc]) -> tuple[list[Doc], list[Doc]]:
-    """Duplicates stay on one side, and every label keeps a training example.
+def hold_out(docs: Sequence[Doc], part: str = "dev") -> tuple[list[Doc], list[Doc]]:
+    """The rest and a tenth. Duplicates stay on one side, and every label keeps a training example.
 
     If nothing can be spared, as with a single text, both sides get everything.
     """
-    hashes = [text_hash(doc.text) for doc in docs]
+    hashes = [text_hash(doc.text, part) for doc in docs]
     ordered = sorted(set(hashes))
-    held_out = {value for value in ordered[:_MAX_DEV_TEXTS] if value < _DEV_SHARE} or {ordered[0]}
+    held_out = {value for value in ordered[:_MAX_TEXTS] if value < _SHARE} or {ordered[0]}
     pairs = list(zip(docs, hashes, strict=True))
     trained = {label for doc, value in pairs if value not in held_out for label in _labels(doc)}
     for doc, value in pairs:

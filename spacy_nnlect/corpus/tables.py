@@ -51,16 +51,27 @@ def is_jsonl(path: Path) -> bool:
 
 
 def read_columns(
-    path: Path, columns: list[Column], encoding: str, *, needs_header: bool = True
+    path: Path,
+    columns: list[Column],
+    encoding: str,
+    *,
+    needs_header: bool = True,
+    verbatim: bool = False,
 ) -> Iterator[Row]:
-    """The columns' values in each row that isn't empty. Strings come without outer spaces."""
+    """The columns' values in each row that isn't empty.
+
+    Strings lose their outer spaces and get composed accents, unless offsets into a JSON
+    string need it `verbatim`.
+    """
     if is_jsonl(path):
-        return _read_jsonl(path, columns, encoding)
+        return _read_jsonl(path, columns, encoding, verbatim=verbatim)
     return _read_delimited(path, columns, encoding, needs_header=needs_header)
 
 
-def _read_jsonl(path: Path, columns: list[Column], encoding: str) -> Iterator[Row]:
-    for number, line in enumerate(read_lines(path, encoding), 1):
+def _read_jsonl(
+    path: Path, columns: list[Column], encoding: str, *, verbatim: bool
+) -> Iterator[Row]:
+    for number, line in enumerate(read_lines(path, encoding, compose=False), 1):
         if not line.strip():
             continue
         try:
@@ -75,10 +86,14 @@ def _read_jsonl(path: Path, columns: list[Column], encoding: str) -> Iterator[Ro
             places = column.find(names)
             if len(places) != 1:
                 raise CorpusError(path, column.not_found(names), number)
-            value = record[names[places[0]]]
-            is_text = isinstance(value, str)
-            values.append(unicodedata.normalize("NFC", value).strip() if is_text else value)
-        yield Row(number, values)
+            values.append(record[names[places[0]]])
+        yield Row(number, values if verbatim else _tidy(values))
+
+
+def _tidy(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_tidy, value))
+    return unicodedata.normalize("NFC", value).strip() if isinstance(value, str) else value
 
 
 def _read_delimited(

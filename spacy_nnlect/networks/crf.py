@@ -60,11 +60,16 @@ class Lattice:
 
 
 class CRF(nn.Module):
-    """Learned scores for the transitions that `legal` (tags, tags) permits."""
+    """Scores for the transitions that `legal` (tags, tags) permits.
 
-    def __init__(self, legal: np.ndarray) -> None:
+    Unless they are `learned`, training sees no transitions and so is a softmax for each
+    token, while decoding still keeps to the legal ones.
+    """
+
+    def __init__(self, legal: np.ndarray, *, learned: bool) -> None:
         super().__init__()
-        self.transitions = nn.Parameter(torch.zeros(legal.shape))
+        self._learned = learned
+        self.transitions = nn.Parameter(torch.zeros(legal.shape), requires_grad=learned)
         self._barrier = np.where(legal, 0.0, -np.inf)
 
     def transition_scores(self) -> np.ndarray:
@@ -77,7 +82,8 @@ class CRF(nn.Module):
         emissions, and the masks `possible` and `gold`: (batch, time, tags). Where the
         annotation is unknown, `gold` allows every tag, which marginalises that token out.
         """
-        scores, transitions = emissions.detach().numpy(), self.transition_scores()
+        scores = emissions.detach().numpy()
+        transitions = self.transition_scores() if self._learned else np.zeros_like(self._barrier)
         free, clamped = (
             Lattice(np.where(mask, scores, -np.inf), transitions) for mask in (possible, gold)
         )

@@ -5,6 +5,7 @@ forcing is a few fused calls with no Python loop over time.
 """
 
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -71,9 +72,8 @@ class TranslatorNetwork(nn.Module):
         )
         self.context_norm = nn.LayerNorm(width)
         self.keys = nn.Linear(width, width)
-        self.layers = nn.ModuleList(
-            DecoderLayer(cell=cell, width=width, heads=heads) for _ in range(decoder_depth)
-        )
+        layers = [DecoderLayer(cell=cell, width=width, heads=heads) for _ in range(decoder_depth)]
+        self.layers = cast(list[DecoderLayer], nn.ModuleList(layers))
         self.output = nn.Linear(width, width)
         self.dropout = Dropout()
 

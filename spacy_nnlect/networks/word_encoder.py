@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .dropout import Dropout
+from .pooling import pool_max, pool_sum
 
 Activation = Literal["relu", "tanh", "sigmoid"]
 ACTIVATIONS = {"relu": torch.relu, "tanh": torch.tanh, "sigmoid": torch.sigmoid}
@@ -16,11 +17,11 @@ _CHARACTER_WIDTH = 32
 
 
 class WordInputs(NamedTuple):
-    """Features of some distinct words. A bag is (items of all words, each word's start)."""
+    """Features of some distinct words."""
 
     rows: Tensor  # (words, 2): embedding rows of the lower-case form and of the shape
-    ngrams: tuple[Tensor, Tensor] | None  # a bag of embedding rows
-    characters: tuple[Tensor, Tensor] | None  # a bag of three code points a character
+    spelling: Tensor  # of all words end to end: n-grams' rows, or (characters, 3) code points
+    edges: Tensor  # (words + 1,): where each word's spelling starts
     vectors: Tensor | None  # (words, vector_width)
 
 
@@ -29,8 +30,8 @@ def sparse_table(rows: int, width: int) -> nn.Parameter:
     return nn.Parameter(torch.zeros(rows, width))
 
 
-class WordEncoder(nn.Module):
-    """Learned embeddings, a character CNN and a static vector, through one non-linear layer."""
+class CharacterWordEncoder(nn.Module):
+    """The tagger's: embeddings, a character CNN and a static vector, through one layer."""
 
     def __init__(
         self,
@@ -38,22 +39,15 @@ class WordEncoder(nn.Module):
         rows: int,
         vector_width: int,
         embedding_width: int,
-        ngrams: bool,
         character_filters: int,
         width: int,
-        activation: Activation,
     ) -> None:
         super().__init__()
         self.width = width
-        self.uses_ngrams = ngrams
-        self.uses_characters = character_filters > 0
-        self.activation = activation
         self.table = sparse_table(rows, embedding_width)
-        if self.uses_characters:
-            self.characters = nn.Embedding(_CHARACTER_ROWS, _CHARACTER_WIDTH)
-            self.filters = nn.Linear(3 * _CHARACTER_WIDTH, character_filters)
-        input_width = (2 + ngrams) * embedding_width + character_filters + vector_width
-        self.mix = nn.Linear(input_width, width)
+        self.characters = nn.Embedding(_CHARACTER_ROWS, _CHARACTER_WIDTH)
+        self.filters = nn.Linear(3 * _CHARACTER_WIDTH, character_filters)
+        self.mix = nn.Linear(2 * embedding_width + character_filters + vector_width, width)
         # Without a word's own embedding now and then, the rest learns to cope with new words.
         self.embedding_dropout = Dropout(shared_dim=-1)
         self.dropout = Dropout(0.6)
@@ -61,15 +55,60 @@ class WordEncoder(nn.Module):
     def forward(self, words: WordInputs) -> Tensor:
         """-> (words, width)"""
         embedded = functional.embedding(words.rows, self.table, sparse=True)
-        parts = [self.embedding_dropout(embedded).flatten(1)]
-        if words.ngrams is not None:
-            rows, starts = words.ngrams
-            parts.append(functional.embedding_bag(rows, self.table, starts, sparse=True))
-        if words.characters is not None:
-            windows, starts = words.characters
-            responses = self.filters(self.characters(windows % _CHARACTER_ROWS).flatten(1))
-            every = torch.arange(len(responses))
-            parts.append(functional.embedding_bag(every, responses, starts, mode="max"))
+        responses = self.filters(self.characters(words.spelling % _CHARACTER_ROWS).flatten(1))
+        parts = [
+            self.embedding_dropout(embedded).flatten(1),
+            pool_max(responses, torch.arange(len(responses)), words.edges),
+        ]
         if words.vectors is not None:
-            parts.append(0.5 * words.vectors)
-        return ACTIVATIONS[self.activation](self.mix(self.dropout(torch.cat(parts, dim=1))))
+            parts.append(words.vectors)
+        return torch.relu(self.mix(self.dropout(torch.cat(parts, dim=1))))
+
+
+class NgramWordEncoder(nn.Module):
+    """The categorizer's: up to three vectors side by side, which share no weights.
+
+    They are a layer over the static vector, a layer over embeddings of the word, its shape
+    and its character n-grams, and a plain sum of other such embeddings. Mixed in one layer,
+    the embeddings would memorise a small corpus before the static vectors were put to use.
+    """
+
+    def __init__(
+        self,
+        *,
+        rows: int,
+        vector_width: int,
+        embedding_width: int,
+        layer_width: int,
+        bag_width: int,
+        activation: Activation,
+    ) -> None:
+        super().__init__()
+        self.activation = activation
+        self.embedding_width = embedding_width if layer_width else 0
+        self.bag_width = bag_width
+        self.table = sparse_table(rows, self.embedding_width + bag_width)
+        self.static, self.learned = (
+            nn.Linear(inputs, layer_width) if inputs and layer_width else None
+            for inputs in (vector_width, 3 * embedding_width)
+        )
+        self.layer_widths = [layer_width for layer in (self.static, self.learned) if layer]
+        self.width = sum(self.layer_widths) + bag_width
+        self.embedding_dropout = Dropout(shared_dim=-1)
+        self.dropout = Dropout()
+
+    def forward(self, words: WordInputs) -> Tensor:
+        """-> (words, width)"""
+        layers, cut = [], self.embedding_width
+        if self.static is not None:
+            layers.append(self.static(self.dropout(words.vectors)))
+        if not self.table.shape[1]:
+            return ACTIVATIONS[self.activation](layers[0])
+        embedded = functional.embedding(words.rows, self.table, sparse=True)
+        ngrams = pool_sum(self.table, words.spelling, words.edges, sparse=True)
+        ngrams = ngrams * words.edges.diff().rsqrt()[:, None]
+        if self.learned is not None:
+            own = self.embedding_dropout(embedded[:, :, :cut]).flatten(1)
+            layers.append(self.learned(self.dropout(torch.cat([own, ngrams[:, :cut]], dim=1))))
+        bag = embedded[:, 0, cut:] + ngrams[:, cut:]
+        return torch.cat([*map(ACTIVATIONS[self.activation], layers), bag], dim=1)

@@ -11,6 +11,7 @@ from spacy.vectors import Vectors
 # the least squared error on normally distributed numbers.
 _STEP = 0.3352
 _MIDDLE = 7.5
+_SPREAD = 0.5
 _LEVELS_OF_BYTE = (np.stack(np.divmod(np.arange(256), 16), axis=1) - _MIDDLE).astype(np.float32)
 _FLORET_SETTINGS = ("minn", "maxn", "hash_count", "hash_seed", "bow", "eow")
 _ROWS_AT_ONCE = 20_000
@@ -33,8 +34,8 @@ class StaticVectors:
             return np.asarray(self._floret.get_batch(words))
         rows = self._find(words)
         for respell in (str.lower, str.title):
-            missing = (rows < 0).nonzero()[0]
-            if len(missing):
+            missing = (rows < 0).nonzero()[0].tolist()
+            if missing:
                 rows[missing] = self._find([respell(words[index]) for index in missing])
         vectors = self._expand(rows)
         vectors[rows < 0] = 0
@@ -77,7 +78,7 @@ def compress_vectors(vectors: Vectors, words: Iterable[str], *, max_rows: int) -
     return {
         "width": data.shape[1],
         "codes": codes,
-        "scales": spreads * (_STEP / typical_spread),
+        "scales": spreads * (_STEP * _SPREAD / typical_spread),
         "keys": keys[order],
         "rows": kept.searchsorted(rows[order]).astype(np.int32),
         "floret": floret,

@@ -17,10 +17,10 @@ _SPARE_ROWS = 4096
 
 
 class Bags(NamedTuple):
-    """Items of all words end to end, and where each word's items start."""
+    """Items of all words end to end. Word i has `items[edges[i]:edges[i + 1]]`."""
 
     items: np.ndarray
-    starts: np.ndarray
+    edges: np.ndarray
 
 
 class FeatureIndex:
@@ -67,7 +67,7 @@ def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def ngram_keys(words: Sequence[str]) -> Bags:
     """Keys of the lower-case character n-grams of each word (Bojanowski et al. 2017)."""
-    code_points, room, starts = _spell([word.lower() for word in words])
+    code_points, room, edges = _spell([word.lower() for word in words])
     keys = np.zeros((len(room), len(_NGRAM_SIZES)), dtype=np.uint64)
     rolling = np.zeros(len(room), dtype=np.uint64)
     for size in range(1, _NGRAM_SIZES[-1] + 1):
@@ -75,26 +75,25 @@ def ngram_keys(words: Sequence[str]) -> Bags:
         if size in _NGRAM_SIZES:
             keys[:, _NGRAM_SIZES.index(size)] = rolling
     fits = room[:, None] >= np.array(_NGRAM_SIZES)
-    counts = fits.sum(axis=1)
-    return Bags(keys[fits], (counts.cumsum() - counts)[starts])
+    return Bags(keys[fits], np.append(0, fits.sum(axis=1).cumsum())[edges])
 
 
 def character_windows(words: Sequence[str]) -> Bags:
     """Each character's code point between its two neighbours: items are (characters, 3)."""
-    code_points, room, starts = _spell(words)
+    code_points, room, edges = _spell(words)
     places = (room >= 3).nonzero()[0]
     windows = code_points[places[:, None] + np.arange(3)].view(np.int64)
-    return Bags(windows, starts - 2 * np.arange(len(words)))
+    return Bags(windows, edges - 2 * np.arange(len(edges)))
 
 
 def _spell(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Code points of all words between edge marks, the room left at each, and word starts."""
+    """Code points of all words between marks, the room left at each, and the word edges."""
     marked = [
         f"\2{word if len(word) <= 2 * _END_CHARS else word[:_END_CHARS] + word[-_END_CHARS:]}\3"
         for word in words
     ]
-    lengths = np.array([len(word) for word in marked], dtype=np.int64)
-    ends = lengths.cumsum()
+    lengths = np.array([0, *map(len, marked)], dtype=np.int64)
+    edges = lengths.cumsum()
     padded = "".join(marked) + "\0" * _NGRAM_SIZES[-1]
     code_points = np.frombuffer(padded.encode("utf-32-le"), dtype="<u4").astype(np.uint64)
-    return code_points, ends.repeat(lengths) - np.arange(lengths.sum()), ends - lengths
+    return code_points, edges.repeat(lengths) - np.arange(edges[-1]), edges

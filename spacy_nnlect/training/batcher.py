@@ -27,7 +27,9 @@ def make_batcher(size: int, min_batches: int = 30) -> Batcher:
     return partial(_batches, size=size, min_batches=min_batches)
 
 
-def _batches(examples: Iterable[Example], *, size: int, min_batches: int) -> Iterator[list[Example]]:
+def _batches(
+    examples: Iterable[Example], *, size: int, min_batches: int
+) -> Iterator[list[Example]]:
     for number, buffer in enumerate(minibatch(examples, _BUFFER)):
         lengths = [round(_length(eg) * random.uniform(1, 1 + _LENGTH_NOISE)) + 1 for eg in buffer]
         if number == 0:

@@ -40,6 +40,7 @@ def train(
     units: UnitKind | None = None,
     pretokenized: bool = False,
     prefix: str = "",
+    target_precision: float | None = None,
     config: str | Path | None = None,
     overrides: Mapping[str, Any] | None = None,
     overwrite: bool = False,
@@ -58,6 +59,10 @@ def train(
     settings: dict[str, Any] = {name: str(path) for name, path in paths.items() if path}
     if seed is not None:
         settings["system.seed"] = seed
+    if target_precision is not None:
+        if task != "textcat":
+            raise ValueError(f"A target precision is a setting of textcat, not of {task}.")
+        settings["training.before_to_disk.target_precision"] = target_precision
     complete = build_config(
         task,
         lang=lang,
@@ -124,7 +129,8 @@ class _Run:
         info: dict[str, Any] = {}
         for _, info, _ in self._updates():
             position += 1
-            while position < min(total, self.budget.share_used() * total):
+            due = min(1.0, self.budget.share_used()) * total
+            while position < due:
                 self.optimizer.step_schedules()
                 log_step(None)
                 position += 1
@@ -138,6 +144,8 @@ class _Run:
                 break
             log_step(self._checkpoint(info))
         log_step(self._checkpoint(info))
+        if info["step"] + 1 < position:
+            print(f"The time limit allowed {info['step'] + 1:,} of the {total:,} planned steps.")
 
     def _updates(self) -> Any:
         settings = self.settings
@@ -167,7 +175,11 @@ class _Run:
             score, scores = create_evaluation_callback(self.nlp, self.dev_corpus, weights)()
             if not any(weight and name in scores for name, weight in weights.items()):
                 raise ValueError("The development data has no annotations to score.")
-            row = info | {"step": info["step"] + 1, "score": score, "other_scores": scores}
+            row: dict[str, Any] = info | {
+                "step": info["step"] + 1,
+                "score": score,
+                "other_scores": scores,
+            }
             row["losses"] = dict(info["losses"])
             info["losses"].clear()
             if score >= self.best_score:

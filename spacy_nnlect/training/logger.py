@@ -9,17 +9,11 @@ from rich.progress import Progress, TimeElapsedColumn
 from spacy.language import Language
 from spacy.util import registry
 
+from ..display.plain_text import format_score
+
 LogStep = Callable[[dict[str, Any] | None], None]
 
-_NOT_PERCENTAGES = ("perplexity", "bits_per_char")
 _COLUMN_WIDTH = 7
-
-
-def format_score(name: str, value: float | None) -> str:
-    """spaCy's own logger multiplies every score by 100, which turns perplexity into nonsense."""
-    if value is None:
-        return "-"
-    return f"{value:.3f}" if name.endswith(_NOT_PERCENTAGES) else f"{100 * value:.2f}"
 
 
 @registry.loggers("spacy_nnlect.Logger.v1")

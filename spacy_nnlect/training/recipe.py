@@ -13,6 +13,10 @@ from ..extensions import prefixed
 from ..text.units import UnitKind
 
 _RECIPES = Path(__file__).with_name("recipes")
+_SECTION_ORDER = (
+    *("paths", "system", "nlp", "components", "corpora"),
+    *("training", "pretraining", "initialize"),
+)
 
 
 def build_config(
@@ -52,8 +56,23 @@ def build_config(
         settings[f"{component}.prefix"] = prefix
     for name, value in {**settings, **(overrides or {})}.items():
         _set(merged, name, value)
+    _check_names(merged)
     _rename_scores(merged, factory)
     return load_model_from_config(merged, auto_fill=True).config
+
+
+def format_config(config: Config) -> str:
+    """The config with each section under its parent, and each function above its arguments."""
+    sections = [block.splitlines() for block in config.to_str(interpolate=False).split("\n\n")]
+
+    def place(section: list[str]) -> tuple[int, list[str]]:
+        top, *rest = section[0].strip("[]").split(".")
+        return _SECTION_ORDER.index(top), rest
+
+    return "\n\n".join(
+        "\n".join([heading, *sorted(lines, key=lambda line: not line.startswith("@"))])
+        for heading, *lines in sorted(sections, key=place)
+    )
 
 
 def _set(config: Config, dotted: str, value: Any) -> None:
@@ -62,11 +81,23 @@ def _set(config: Config, dotted: str, value: Any) -> None:
     for part in path:
         section = section.get(part) if isinstance(section, dict) else None
     if not path or not isinstance(section, dict):
-        raise ValueError(
-            f"Can't set '{dotted}': the config has no such section. "
-            "`python -m spacy_nnlect config TASK` prints them all."
-        )
+        raise _unknown_setting(dotted)
+    if path[0] in ("paths", "system") and name not in section:
+        raise _unknown_setting(dotted)
     section[name] = value
+
+
+def _check_names(config: Config) -> None:
+    """spaCy checks the arguments of registered functions, but ignores unknown plain settings."""
+    for section in ("nlp", "training", "initialize"):
+        for name in config[section].keys() - DEFAULT_CONFIG[section].keys():
+            raise _unknown_setting(f"{section}.{name}")
+
+
+def _unknown_setting(dotted: str) -> ValueError:
+    return ValueError(
+        f"The config has no setting '{dotted}'. `python -m spacy_nnlect config TASK` prints all."
+    )
 
 
 def _rename_scores(config: Config, factory: str) -> None:
@@ -74,6 +105,7 @@ def _rename_scores(config: Config, factory: str) -> None:
     prefix = config["components"][factory]["prefix"]
     weights = config["training"]["score_weights"]
     if prefix:
-        for name, default in Language.get_factory_meta(factory).default_score_weights.items():
+        defaults = Language.get_factory_meta(factory).default_score_weights or {}
+        for name, default in defaults.items():
             weights.setdefault(prefixed(prefix, name), weights.get(name, default))
             weights[name] = None

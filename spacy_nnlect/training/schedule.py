@@ -7,13 +7,20 @@ from functools import partial
 from spacy.language import Language
 from spacy.util import registry, resolve_dot_names
 
+_SCHEDULE = "spacy_nnlect.rise_and_fall.v1"
+# `nlp.update` never advances a schedule, so a hand-written loop stays at the first rate.
+_FIRST_SHARE = 0.25
 
-@registry.schedules("spacy_nnlect.rise_and_fall.v1")
-def rise_and_fall(peak: float, steps: int, warmup: float = 0.03) -> Iterator[float]:
+
+@registry.schedules(_SCHEDULE)
+def rise_and_fall(peak: float, steps: int = 0, warmup: float = 0.03) -> Iterator[float]:
     """Up to `peak` over the `warmup` share of the steps, then in a straight line to zero."""
     for step in range(steps + 1):
-        progress = (step + 1) / (steps + 2)
-        yield peak * min(progress / max(warmup, 1e-9), (1 - progress) / max(1 - warmup, 1e-9))
+        progress = step / (steps + 1)
+        if progress < warmup:
+            yield peak * (_FIRST_SHARE + (1 - _FIRST_SHARE) * progress / warmup)
+        else:
+            yield peak * (1 - progress) / (1 - warmup)
 
 
 @registry.callbacks("spacy_nnlect.plan_steps.v1")
@@ -47,4 +54,8 @@ def _plan(nlp: Language, *, steps: int, epochs: tuple[int, int], evaluations: in
             # `spacy train` evaluates the last step only if the frequency divides it.
             total = training["eval_frequency"] * math.ceil(total / training["eval_frequency"])
     training["max_steps"] = total
+    # A ${variable} won't do here: `nlp.create_optimizer` does not fill variables in.
+    rate = training["optimizer"].get("learn_rate")
+    if isinstance(rate, dict) and rate.get("@schedules") == _SCHEDULE:
+        rate["steps"] = total
     return nlp

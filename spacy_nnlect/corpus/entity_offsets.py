@@ -1,0 +1,68 @@
+"""Entities by character offset, from JSONL as Prodigy and doccano write it."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, cast
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+
+from .files import CorpusError, ReadOptions
+from .tables import Column, read_columns
+from .texts import require_text, text_column
+
+_logger = logging.getLogger(__name__)
+
+
+def read_entity_offsets(path: Path, nlp: Language, options: ReadOptions) -> Iterator[Doc]:
+    """An entity that can't be placed is listed, and its tokens are left unannotated."""
+    names = ("spans", "entities", "ents", "label", "labels")
+    columns = [
+        text_column(options),
+        Column("entity", names, options.label_column, "--label-column"),
+    ]
+    for line, (text, items) in read_columns(path, columns, options.encoding, verbatim=True):
+        doc = nlp.tokenizer(require_text(text, path, line))
+        if not isinstance(items, list):
+            raise CorpusError(path, f"the entities must be a list, not {items!r}.", line)
+        offsets = sorted({_offsets(item, text, path, line) for item in items})
+        spans = [cast(Span, doc.char_span(*entity, alignment_mode="expand")) for entity in offsets]
+        owners = [0] * len(doc)
+        for token in (token for span in spans for token in span):
+            owners[token.i] += 1
+        placed: list[Span] = []
+        for (start, end, label), span in zip(offsets, spans, strict=True):
+            if (span.start_char, span.end_char) != (start, end):
+                fault = "does not start and end at token edges"
+            elif max(owners[span.start : span.end]) > 1:
+                fault = "overlaps another"
+            else:
+                placed.append(span)
+                owners[span.start : span.end] = [0] * len(span)
+                continue
+            _logger.warning(
+                "%s, line %d: the %s entity %r %s, so its tokens count as unannotated.",
+                *(path, line, label, text[start:end], fault),
+            )
+        doc.set_ents(placed, missing=[doc[i : i + 1] for i, count in enumerate(owners) if count])
+        if len(doc):
+            yield doc
+
+
+def _offsets(item: Any, text: str, path: Path, line: int) -> tuple[int, int, str]:
+    """Start, end and label, without whitespace at either edge."""
+    match item:
+        case (
+            [int(start), int(end), str(label)]
+            | {"start": int(start), "end": int(end), "label": str(label)}
+            | {"start_offset": int(start), "end_offset": int(end), "label": str(label)}
+        ) if label.strip():
+            covered = text[start:end]
+        case _:
+            cause = f"an entity needs a start, an end and a label, but found {item!r}."
+            raise CorpusError(path, cause, line)
+    if not 0 <= start < end <= len(text) or not covered.strip():
+        cause = f"the offsets {start} to {end} cover no word of a text of {len(text)} characters."
+        raise CorpusError(path, cause, line)
+    return end - len(covered.lstrip()), start + len(covered.rstrip()), label.strip()

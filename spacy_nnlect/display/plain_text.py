@@ -1,0 +1,63 @@
+"""Predictions and scores as plain text."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from spacy.tokens import Doc
+
+from ..extensions import to_json
+
+_NOT_PERCENTAGES = ("perplexity", "bits_per_char")
+_DETAILS = ("text", "cats", "ents", "tokens", "translations", "log_prob", "bits_per_char")
+_ENTITY_FIELDS = ("text", "start", "end", "label")
+
+
+def format_score(name: str, value: float | None) -> str:
+    """spaCy multiplies every score by 100, which turns perplexity into nonsense."""
+    if value is None:
+        return "-"
+    return f"{value:.3f}" if name.endswith(_NOT_PERCENTAGES) else f"{100 * value:.2f}"
+
+
+def describe_scores(scores: Mapping[str, Any]) -> str:
+    """One line for each number, then a table for each breakdown, such as scores by label."""
+    numbers = [(n, format_score(n, v)) for n, v in scores.items() if isinstance(v, int | float)]
+    tables = [_table(numbers)]
+    for name, rows in scores.items():
+        if isinstance(rows, dict) and rows:
+            headings = list(next(iter(rows.values())))
+            body = [
+                (key, *(format_score(h, row[h]) for h in headings)) for key, row in rows.items()
+            ]
+            tables.append(_table([(name, *headings), *body]))
+    return "\n\n".join(tables)
+
+
+def describe_doc(doc: Doc) -> str:
+    """The main result of each component, one to a line."""
+    result = to_json(doc)
+    lines = []
+    for name, value in result.items():
+        if name == "ents":
+            lines.append(("entities", ", ".join(map(_describe_entity, value)) or "none"))
+        elif name.endswith("category") and value in doc.cats:
+            lines.append((name, f"{value} ({doc.cats[value]:.2f})"))
+        elif isinstance(value, list) and not name.endswith(_DETAILS):
+            is_news = value and value != [result.get(name.replace("categories", "category"))]
+            lines += [(name, ", ".join(value))] if is_news else []
+        elif not name.endswith(_DETAILS):
+            lines.append((name, f"{value:.1f}" if isinstance(value, float) else str(value)))
+    return "\n".join(f"  {name:<12} {value}" for name, value in lines)
+
+
+def _describe_entity(entity: dict[str, Any]) -> str:
+    confidences = [v for name, v in entity.items() if name not in _ENTITY_FIELDS and v is not None]
+    details = " ".join([entity["label"], *(f"{value:.2f}" for value in confidences)])
+    return f"{entity['text']} ({details})"
+
+
+def _table(rows: list[Any]) -> str:
+    width = max(len(row[0]) for row in rows)
+    return "\n".join(
+        f"  {name:<{width}}" + "".join(f"{cell:>10}" for cell in cells) for name, *cells in rows
+    )

@@ -1,0 +1,65 @@
+"""A user's data to the .spacy files that spaCy's own commands read."""
+
+import re
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..corpus.documents import Task, read_docs, write_docs
+from ..corpus.files import CorpusError, ReadOptions
+from ..corpus.running_text import cut_into_windows
+from ..corpus.split import hold_out
+
+_PART_NAMES = {"train": "train|training", "dev": "dev|val|valid|validation", "test": "test"}
+# Running text may be one document, which has to be cut before any of it can be held out.
+_PASSAGE_CHARS = 2000
+
+
+def convert(
+    task: Task, source: str, output: Path, nlp: Language, options: ReadOptions, *, overwrite: bool
+) -> dict[Path, int]:
+    """Write one .spacy file, or train, dev and test files in a folder. Returns their sizes."""
+    is_one_file = output.suffix == ".spacy"
+    paths = [output] if is_one_file else [output / f"{part}.spacy" for part in _PART_NAMES]
+    for path in paths:
+        if path.exists() and not overwrite:
+            raise FileExistsError(f"{path} exists. To replace it, add --overwrite.")
+    parts = (
+        [read_docs(task, source, nlp, options)]
+        if is_one_file
+        else _read_parts(task, source, nlp, options)
+    )
+    for path, docs in zip(paths, parts, strict=True):
+        write_docs(docs, path)
+    return {path: len(docs) for path, docs in zip(paths, parts, strict=True)}
+
+
+def _read_parts(task: Task, source: str, nlp: Language, options: ReadOptions) -> list[list[Doc]]:
+    """Train, dev and test. What the source lacks is held out of its training data."""
+    files = _find_parts(Path(source)) if Path(source).is_dir() else {"train": source}
+    parts = {part: read_docs(task, file, nlp, options) for part, file in files.items()}
+    missing = [part for part in ("test", "dev") if part not in parts]
+    if missing and task == "lm":
+        passages = (cut_into_windows(doc, window_chars=_PASSAGE_CHARS) for doc in parts["train"])
+        parts["train"] = [passage for own in passages for passage in own]
+    for part in missing:
+        rest, parts[part] = hold_out(parts["train"], part)
+        if len(rest) == len(parts["train"]):
+            raise CorpusError(source, f"too few different texts to hold out a {part} set.")
+        parts["train"] = rest
+    return [parts[part] for part in _PART_NAMES]
+
+
+def _find_parts(folder: Path) -> dict[str, str]:
+    files = {}
+    for part, names in _PART_NAMES.items():
+        pattern = re.compile(rf"(?<![a-z])({names})(?![a-z])", re.IGNORECASE)
+        found = sorted(path.name for path in folder.iterdir() if pattern.search(path.name))
+        if len(found) > 1 or (part == "train" and not found):
+            raise CorpusError(
+                folder, f"expected one file with '{part}' in its name, found {found}."
+            )
+        if found:
+            files[part] = str(folder / found[0])
+    return files

@@ -1,0 +1,34 @@
+import pytest
+import torch
+from hypothesis import settings
+
+from . import toy
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+# The toy networks are too small to gain from a second thread, which stalls on a busy machine.
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def seeded(monkeypatch):
+    torch.manual_seed(0)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture(params=toy.TASKS)
+def task(request):
+    return request.param
+
+
+@pytest.fixture
+def nlp(task):
+    """A trained pipeline that the test may change."""
+    return toy.trained(task)
+
+
+@pytest.fixture
+def data(tmp_path):
+    """The toy corpora, as the files of each task's plainest format."""
+    return toy.write_files(tmp_path / "data")

@@ -1,0 +1,67 @@
+"""Beam search over a toy model whose next unit depends on the sentence and the whole prefix."""
+
+import itertools
+from dataclasses import dataclass
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from spacy_nnlect.decoding.beam import beam_search
+
+UNITS, END, LIMIT = 3, 0, 4
+
+
+def next_log_probs(prefix):
+    generator = torch.Generator().manual_seed(hash(prefix) % 2**32)
+    return (1.5 * torch.randn(UNITS, generator=generator)).log_softmax(0)
+
+
+@dataclass
+class Prefixes:
+    rows: list
+
+    def select(self, sentences, hypotheses):
+        return Prefixes([self.rows[index] for index in hypotheses])
+
+
+def step(previous, state):
+    rows = [(*row, unit) for row, unit in zip(state.rows, previous.flatten().tolist(), strict=True)]
+    return torch.stack(list(map(next_log_probs, rows))).view(*previous.shape, -1), Prefixes(rows)
+
+
+def search(seeds, beam_size):
+    state, limits = Prefixes([(seed,) for seed in seeds]), [LIMIT] * len(seeds)
+    return beam_search(step, state, max_lengths=limits, beam_size=beam_size, end=END)
+
+
+def score(seed, units):
+    path = (*units, END)
+    total = sum(next_log_probs((seed, END, *path[:at]))[unit] for at, unit in enumerate(path))
+    return total.item() / len(path)
+
+
+@settings(max_examples=15)
+@given(seed=st.integers(0, 10**6))
+def test_a_wide_beam_equals_exhaustive_search(seed):
+    every = [u for n in range(1, LIMIT + 1) for u in itertools.product(range(1, UNITS), repeat=n)]
+    expected = sorted(((score(seed, units), list(units)) for units in every), reverse=True)
+    (found,) = search([seed], beam_size=100)
+    assert [hypothesis.units for hypothesis in found] == [units for _, units in expected]
+    assert [hypothesis.score for hypothesis in found] == pytest.approx([s for s, _ in expected])
+
+
+@given(seed=st.integers(0, 10**6))
+def test_a_beam_of_one_is_greedy(seed):
+    units = [1 + next_log_probs((seed, END))[1:].argmax().item()]
+    while len(units) < LIMIT and (best := next_log_probs((seed, END, *units)).argmax().item()):
+        units.append(best)
+    ((found,),) = search([seed], beam_size=1)
+    assert (found.units, found.truncated) == (units, len(units) == LIMIT)
+
+
+@settings(max_examples=20)
+@given(seeds=st.lists(st.integers(0, 10**6), min_size=2, max_size=6), size=st.integers(1, 4))
+def test_a_batch_equals_single_searches(seeds, size):
+    assert search(seeds, size) == [search([seed], size)[0] for seed in seeds]

@@ -1,0 +1,99 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import spacy
+from typer.testing import CliRunner
+
+from spacy_nnlect.cli.main import app
+
+from . import toy
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+@pytest.fixture
+def pipeline(tmp_path):
+    toy.combined().to_disk(tmp_path / "pipeline")
+    return tmp_path / "pipeline"
+
+
+def test_the_files_in_configs_are_the_commands_output(task):
+    written = (toy.ROOT / "configs" / f"{task}.cfg").read_text()
+    assert run("config", task) == written, "Run `make configs`."
+
+
+def test_train_takes_options_a_config_and_overrides(data, tmp_path):
+    (tmp_path / "mine.cfg").write_text("[training]\ndropout = 0.05\nmax_steps = 99\n")
+    run(
+        *("train", "translator", data["translator"], "--output", tmp_path / "out"),
+        *("--lang", "de", "--units", "char", "--seed", 3, "--config", tmp_path / "mine.cfg"),
+        *("--training.max_steps", 1, "--components.nnlect_translator.model.width=8"),
+    )
+    config = spacy.load(tmp_path / "out").config.interpolate()
+    training, model = config["training"], config["components"]["nnlect_translator"]["model"]
+    assert (training["dropout"], training["max_steps"], training["seed"]) == (0.05, 1, 3)
+    assert (config["nlp"]["lang"], model["units"], model["width"]) == ("de", "char", 8)
+
+
+def test_evaluate_prints_every_components_scores(pipeline, data, tmp_path):
+    printed = run("evaluate", pipeline, *data.values(), "--output", tmp_path / "scores.json")
+    saved = json.loads((tmp_path / "scores.json").read_text())
+    assert [list(scores) for scores in saved.values()] == [[f"nnlect_{t}"] for t in toy.TASKS]
+    lines = [line.split() for line in printed.splitlines()]
+    perplexity = saved[str(data["lm"])]["nnlect_lm"]["perplexity"]
+    bleu = saved[str(data["translator"])]["nnlect_translator"]["bleu"]
+    assert ["perplexity", f"{perplexity:.3f}"] in lines
+    assert ["bleu", f"{100 * bleu:.2f}"] in lines
+    assert ["ents_f", "100.00"] in lines
+    assert ["cats_accuracy", "100.00"] in lines
+
+
+def test_predict_reads_a_files_lines_or_its_text_column(pipeline, data):
+    expected = toy.outputs(spacy.load(pipeline), map(toy.sentence, toy.ROWS))
+    from_jsonl, from_lines = (
+        list(map(json.loads, run("predict", pipeline, data[task]).splitlines()))
+        for task in ("textcat", "lm")
+    )
+    toy.assert_same(from_jsonl, expected)
+    toy.assert_same(from_lines[::2], expected)
+
+
+def test_predict_answers_each_typed_line_at_once(pipeline):
+    pty = pytest.importorskip("pty")
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "spacy_nnlect", "predict", pipeline]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as process:
+        os.close(theirs)
+        os.write(ours, b"Ann loves Rome.\n")
+        screen = b""
+        while b"Ann adore Rome." not in screen:
+            screen += os.read(ours, 1000)
+        os.write(ours, b"\x04")
+    os.close(ours)
+    assert process.returncode == 0
+    assert b"Ann (PER " in screen
+
+
+def test_convert_holds_out_what_a_folder_lacks(data, tmp_path):
+    folder = tmp_path / "source"
+    folder.mkdir()
+    (folder / "eng.train").write_bytes(data["ner"].read_bytes())
+    (folder / "my-test.conll").write_text("Oslo B-LOC\n")
+    printed = run("convert", "ner", folder, tmp_path / "out")
+    train, dev, test = (int(line.split()[1]) for line in printed.splitlines())
+    assert (train + dev, test) == (len(toy.ROWS), 1)
+    assert 0 < dev < train
+    with pytest.raises(FileExistsError, match="--overwrite"):
+        run("convert", "ner", folder, tmp_path / "out")
+
+
+def test_a_mistake_gives_one_line_and_no_traceback(tmp_path):
+    command = ["-m", "spacy_nnlect", "train", "ner", "absent.conll", "--output", "out"]
+    result = toy.run_python(*command, check=False, cwd=tmp_path)
+    assert (result.returncode, result.stderr) == (1, "Error: absent.conll: no such file.\n")
+    assert not list(tmp_path.iterdir())

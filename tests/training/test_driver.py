@@ -1,0 +1,209 @@
+import itertools
+import signal
+import subprocess
+import sys
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import spacy
+from spacy.cli.evaluate import evaluate as spacy_evaluate
+from spacy.cli.train import train as spacy_train
+from spacy.util import load_config
+
+import spacy_nnlect
+from spacy_nnlect.corpus.documents import read_docs, write_docs
+from spacy_nnlect.corpus.files import ReadOptions
+from spacy_nnlect.training import budget, driver
+from spacy_nnlect.training.batcher import make_batcher
+from spacy_nnlect.training.recipe import build_config
+
+from .. import toy
+
+SCORES = {"textcat": "cats_score", "ner": "ents_f", "lm": "perplexity", "translator": "chrf"}
+
+
+def train(task, data, output, steps=30, overrides=(), **options):
+    settings = toy.small_overrides(task, steps) | dict(overrides)
+    return spacy_nnlect.train(task, data[task], output, overrides=settings, **options)
+
+
+def logged_rows(capsys):
+    return [line.split() for line in capsys.readouterr().out.splitlines() if line[:1] == " "]
+
+
+def test_the_saved_pipeline_has_the_logged_score(task, data, tmp_path, capsys):
+    averaging = {"training.optimizer.use_averages": True}
+    nlp = train(task, data, tmp_path / "out", dev=data[task], overrides=averaging)
+    headings, row = logged_rows(capsys)
+    docs = read_docs(task, data[task], nlp, ReadOptions())
+    write_docs(docs, tmp_path / "dev.spacy")
+    score = spacy_evaluate(tmp_path / "out", tmp_path / "dev.spacy")[SCORES[task]]
+    in_own_unit = score if task == "lm" else 100 * score
+    assert float(row[headings.index(SCORES[task])]) == pytest.approx(in_own_unit, abs=0.01)
+
+
+def test_the_last_step_is_evaluated_and_the_best_is_kept(data, tmp_path, capsys, monkeypatch):
+    scores, weights = iter([0.1, 0.9, 0.5]), []
+
+    def scripted(nlp, *_):
+        weights.append(toy.weights_of(nlp))
+        score = next(scores)
+        return lambda: (score, {"lm_score": score})
+
+    monkeypatch.setattr(driver, "create_evaluation_callback", scripted)
+    nlp = train("lm", data, tmp_path / "out", 25, {"training.eval_frequency": 10})
+    assert [row[1] for row in logged_rows(capsys)] == ["step", "10", "20", "25"]
+    assert np.array_equal(toy.weights_of(nlp), weights[1])
+
+
+def test_a_time_limit_still_brings_the_rate_down(data, tmp_path, monkeypatch):
+    clock, rates = itertools.count(), []
+    monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: next(clock) / 2))
+    monkeypatch.setattr(
+        "spacy_nnlect.bridge.shim.TorchShim.finish_update",
+        lambda _, optimizer: rates.append(optimizer.learn_rate),
+    )
+    train("lm", data, tmp_path / "out", 5000, minutes=1)
+    assert 20 < len(rates) < 120
+    assert rates[-1] < max(rates) / 10
+
+
+def test_one_seed_gives_the_same_pipeline(data, tmp_path):
+    runs = [
+        train("ner", data, tmp_path / str(n), 10, seed=seed) for n, seed in enumerate([1, 1, 2])
+    ]
+    first, second, other = map(toy.weights_of, runs)
+    assert np.array_equal(first, second)
+    assert not np.array_equal(first, other)
+
+
+def test_spacy_train_then_sourcing_and_freezing(task, data, tmp_path):
+    name, recipe = f"nnlect_{task}", toy.ROOT / "configs" / f"{task}.cfg"
+    paths = {"paths.train": str(data[task]), "paths.dev": str(data[task])}
+    plan = {"training.max_steps": 0, "training.eval_frequency": 0, "training.max_epochs": 1}
+    short = {"initialize.after_init.evaluations": 1}
+    spacy_train(
+        recipe, tmp_path / "first", overrides=paths | toy.small_overrides(task) | plan | short
+    )
+    first = spacy.load(tmp_path / "first" / "model-best")
+    assert first.config["training"]["max_steps"] > 1
+
+    config = load_config(recipe)
+    config["components"][name] = {"source": str(tmp_path / "first" / "model-best")}
+    config.to_disk(tmp_path / "sourced.cfg", interpolate=False)
+    for frozen in ([name], []):
+        steps = {"training.max_steps": 2, "training.frozen_components": frozen}
+        spacy_train(tmp_path / "sourced.cfg", tmp_path / "second", overrides=paths | steps | short)
+        change = toy.weights_of(spacy.load(tmp_path / "second" / "model-last")) - toy.weights_of(
+            first
+        )
+        assert change.any() != bool(frozen)
+        assert np.abs(change).mean() < 0.02
+
+
+def test_a_trained_pipeline_goes_on_learning_in_python(data, tmp_path):
+    nlp = train("lm", data, tmp_path / "out", 5)
+    examples = toy.examples(nlp, "lm")
+    losses = [nlp.update(examples)["nnlect_lm"] for _ in range(20)]
+    assert losses[-1] < losses[0]
+    assert nlp.create_optimizer().learn_rate >= 0.001
+
+
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+def test_an_interrupted_run_leaves_a_pipeline(data, tmp_path, stop):
+    settings = toy.small_overrides("lm", 10**6) | {"training.eval_frequency": 1}
+    options = [f"--{name}={value}" for name, value in settings.items()]
+    command = ["-m", "spacy_nnlect", "train", "lm", data["lm"], "--output", tmp_path / "out"]
+    with subprocess.Popen(
+        [sys.executable, "-u", *command, *options], stdout=subprocess.PIPE
+    ) as run:
+        for _ in range(8):
+            assert run.stdout.readline()
+        time.sleep(0.02)
+        run.send_signal(getattr(signal, stop))
+        try:
+            run.communicate(timeout=60)
+        finally:
+            run.kill()
+    assert spacy.load(tmp_path / "out")("Ann loves Rome.")._.log_prob < 0
+
+
+def test_nothing_is_overwritten_unasked(data, tmp_path):
+    first = train("lm", data, tmp_path / "out", 2)
+    with pytest.raises(FileExistsError, match="--overwrite"):
+        train("ner", data, tmp_path / "out", 2)
+    assert spacy.load(tmp_path / "out").pipe_names == first.pipe_names
+    assert train("ner", data, tmp_path / "out", 2, overwrite=True).pipe_names == ["nnlect_ner"]
+    with pytest.raises(FileExistsError, match="not a pipeline"):
+        train("ner", data, data["ner"].parent, 2, overwrite=True)
+
+
+def test_vectors_are_copied_and_not_saved_whole(data, tmp_path):
+    source = spacy.blank("en")
+    source.vocab.set_vector("Rome", np.arange(6, dtype="float32"))
+    source.to_disk(tmp_path / "vectors")
+    nlp = train("textcat", data, tmp_path / "out", 2, vectors=tmp_path / "vectors")
+    assert nlp.vocab.vectors.size == 0
+    assert toy.module_of(nlp).words._static(["Rome"]).any()
+
+
+def test_prefix_and_pretokenized(data, tmp_path, capsys):
+    nlp = train("lm", data, tmp_path / "out", 2, prefix="news", pretokenized=True, units="word")
+    doc = nlp("<unk> don't go.")
+    assert [token.text for token in doc] == ["<unk>", "don't", "go."]
+    assert doc._.news_perplexity > 1
+    assert "news_perplexity" in logged_rows(capsys)[0]
+
+
+def test_five_lines_of_text_train(tmp_path):
+    (tmp_path / "poem.txt").write_text("\n".join(map(toy.sentence, toy.ROWS[:5])))
+    nlp = spacy_nnlect.train("lm", tmp_path / "poem.txt", tmp_path / "out")
+    assert nlp("Ann visits Rome.")._.log_prob > nlp("Rome Ann. visits")._.log_prob
+
+
+def test_the_recipes_agree_with_the_factories(task):
+    nlp = spacy.blank("en")
+    nlp.add_pipe(f"nnlect_{task}")
+    assert build_config(task)["components"] == nlp.config["components"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "training.wrong",
+        "wrong.dropout",
+        "paths.wrong",
+        "corpora.wrong",
+        "training.optimizer.wrong",
+        "components.nnlect_lm.wrong",
+        "components.nnlect_lm.model.wrong",
+    ],
+)
+def test_a_misspelt_setting_is_named(data, tmp_path, name):
+    with pytest.raises(ValueError, match="wrong"):
+        train("lm", data, tmp_path / "out", 2, {name: 1})
+
+
+def test_the_batcher_keeps_every_example_and_shuffles():
+    nlp = spacy.blank("en")
+    examples = [spacy_nnlect.translation_example(nlp, "a " * n, "b") for n in range(1, 200)]
+    batches = list(make_batcher(size=1000)(examples))
+    assert sorted(len(example) for batch in batches for example in batch) == list(range(1, 200))
+    longest = [max(map(len, batch)) for batch in batches]
+    assert sorted(longest) != longest != sorted(longest, reverse=True)
+    assert all(2 * size * len(batch) <= 1000 for size, batch in zip(longest, batches, strict=True))
+
+
+def test_a_target_precision_saves_a_threshold_that_loading_can_override(data, tmp_path):
+    dev = tmp_path / "dev.jsonl"
+    dev.write_text(
+        data["textcat"].read_text()
+        + '{"text": "xyz", "label": "loves"}\n'
+        + '{"text": "xyz", "label": "visits"}\n'
+    )
+    nlp = train("textcat", data, tmp_path / "out", 100, dev=dev, target_precision=1.0)
+    assert [doc._.category for doc in nlp.pipe(["xyz", "Ann loves Rome."])] == [None, "loves"]
+    relaxed = spacy.load(tmp_path / "out", config={"components.nnlect_textcat.threshold": None})
+    assert relaxed("xyz")._.category is not None
