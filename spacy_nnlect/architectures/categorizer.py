@@ -28,6 +28,7 @@ from .words import Tokens, WordEmbedder, learn_word_facts
 _MAX_PAIRS = 150_000
 _TOKENS_AT_ONCE = 50_000
 _TEXT_START = 1
+_LABELS_FOR_FULL_GAIN = 64
 
 
 class Categories(NamedTuple):
@@ -144,10 +145,13 @@ class Categorizer(BridgedModule):
         labels = len(facts["labels"])
         # A label added later starts as a rare one, so that it leaves the answers as they were.
         shares = functional.pad(torch.tensor(facts["shares"]), (0, labels - len(facts["shares"])))
-        self.words = WordEmbedder(facts["words"], encoder)
+        # The fewer the labels, the sooner a rare word's embedding can settle a text by itself.
+        gain = min(1.0, len(facts["shares"]) / _LABELS_FOR_FULL_GAIN)
+        self.words = WordEmbedder(facts["words"], partial(encoder, gain=gain))
         self.network = network(
             layer_widths=self.words.encoder.layer_widths,
             pair_rows=len(self._pair_index),
+            pair_gain=gain,
             features=len(facts["features"]["means"]) if features else 0,
             prior=shares.clamp(min=1e-4).log() if self._exclusive else shares.logit(1e-4),
         )
@@ -247,7 +251,7 @@ class Categorizer(BridgedModule):
         return logits
 
     def _combine(self, member_logits: Tensor) -> Tensor:
-        return (member_logits * self.votes[:, None, None]).sum(0) + self.biases
+        return (self.votes @ member_logits.flatten(1)).view(member_logits.shape[1:]) + self.biases
 
     def _probabilities(self, member_logits: Tensor) -> Tensor:
         logits = self._combine(member_logits)

@@ -30,7 +30,7 @@ from .words import Tokens, WordEmbedder, learn_word_facts
 
 _SENTENCE_END_KEYS = np.sort(word_keys(Sentencizer.default_punct_chars))
 _MAX_SEGMENT_TOKENS = 128
-_PADDED_TOKENS = 4096
+_PADDED_TOKENS = 2048
 
 
 class Entity(NamedTuple):

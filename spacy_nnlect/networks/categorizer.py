@@ -45,6 +45,7 @@ class CategorizerNetwork(nn.Module):
         layer_widths: Sequence[int],
         bag_width: int,
         pair_rows: int,
+        pair_gain: float,
         features: int,
         recurrence: Callable[..., RecurrentEncoder] | None,
         pooling: Pooling,
@@ -59,6 +60,7 @@ class CategorizerNetwork(nn.Module):
         recurrences = [recurrence(input_width=width) for width in layer_widths if recurrence]
         self.recurrences = nn.ModuleList(recurrences)
         self.pooled_widths = [layer.output_width for layer in recurrences] or self.layer_widths
+        self.pair_gain = pair_gain
         self.pairs = sparse_table(pair_rows, bag_width)
         shapes = [[slots(pooling, window) * width, *hidden_widths] for width in self.pooled_widths]
         shapes += [[bag_width]] * bool(bag_width) + [[features, *hidden_widths]] * bool(features)
@@ -128,5 +130,7 @@ class CategorizerNetwork(nn.Module):
             weights, pair_weights = self.bag_dropout(torch.ones(2, len(tokens)))
         # Cutting columns after the sum spares a copy of the whole table of words.
         bag = pool_sum(words, tokens, edges, weights)[:, -self.bag_width :]
-        bag = bag + pool_sum(self.pairs, pairs, edges, pair_weights, sparse=True)
+        bag = bag.add(
+            pool_sum(self.pairs, pairs, edges, pair_weights, sparse=True), alpha=self.pair_gain
+        )
         return bag * edges.diff().clamp(min=1).rsqrt()[:, None]

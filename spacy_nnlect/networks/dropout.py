@@ -18,8 +18,12 @@ class Dropout(nn.Dropout):
         self.share = share
         self.shared_dim = shared_dim
 
+    def __call__(self, input: Tensor) -> Tensor:
+        # On one short text, going through torch's hooks would be a tenth of a prediction.
+        return self.forward(input) if self.training else input
+
     def forward(self, input: Tensor) -> Tensor:
-        threshold = min(round(256 * self.p * self.share), 255) if self.training else 0
+        threshold = min(round(256 * self.p * self.share), 255)
         if not threshold:
             return input
         shape = list(input.shape)

@@ -82,9 +82,12 @@ class NgramWordEncoder(nn.Module):
         layer_width: int,
         bag_width: int,
         activation: Activation,
+        gain: float,
     ) -> None:
+        """gain: multiplies the embeddings, and so sets how fast they learn."""
         super().__init__()
         self.activation = activation
+        self.gain = gain
         self.embedding_width = embedding_width if layer_width else 0
         self.bag_width = bag_width
         self.table = sparse_table(rows, self.embedding_width + bag_width)
@@ -104,9 +107,9 @@ class NgramWordEncoder(nn.Module):
             layers.append(self.static(self.dropout(words.vectors)))
         if not self.table.shape[1]:
             return ACTIVATIONS[self.activation](layers[0])
-        embedded = functional.embedding(words.rows, self.table, sparse=True)
+        embedded = self.gain * functional.embedding(words.rows, self.table, sparse=True)
         ngrams = pool_sum(self.table, words.spelling, words.edges, sparse=True)
-        ngrams = ngrams * words.edges.diff().rsqrt()[:, None]
+        ngrams = ngrams * (self.gain * words.edges.diff().rsqrt())[:, None]
         if self.learned is not None:
             own = self.embedding_dropout(embedded[:, :, :cut]).flatten(1)
             layers.append(self.learned(self.dropout(torch.cat([own, ngrams[:, :cut]], dim=1))))

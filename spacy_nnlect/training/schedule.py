@@ -25,17 +25,21 @@ def rise_and_fall(peak: float, steps: int = 0, warmup: float = 0.03) -> Iterator
 
 @registry.callbacks("spacy_nnlect.plan_steps.v1")
 def make_planner(
-    steps: int, min_epochs: int, max_epochs: int, evaluations: int = 8
+    steps: int, min_epochs: int, max_epochs: int, min_steps: int = 0, evaluations: int = 8
 ) -> Callable[[Language], Language]:
     """For `initialize.after_init`: fills in `max_steps` and `eval_frequency` where they are 0.
 
     The plan is `steps` updates, kept between `min_epochs` and `max_epochs` passes over the
-    data. `training.max_epochs`, if set, overrules it.
+    data, and at least `min_steps`. `training.max_epochs`, if set, overrules it.
     """
-    return partial(_plan, steps=steps, epochs=(min_epochs, max_epochs), evaluations=evaluations)
+
+    def choose_steps(per_epoch: int) -> int:
+        return max(min(steps, max_epochs * per_epoch), min_epochs * per_epoch, min_steps)
+
+    return partial(_plan, choose_steps=choose_steps, evaluations=evaluations)
 
 
-def _plan(nlp: Language, *, steps: int, epochs: tuple[int, int], evaluations: int) -> Language:
+def _plan(nlp: Language, *, choose_steps: Callable[[int], int], evaluations: int) -> Language:
     training, config = nlp.config["training"], nlp.config.interpolate()
     total = config["training"]["max_steps"]
     is_planned = not total
@@ -43,11 +47,11 @@ def _plan(nlp: Language, *, steps: int, epochs: tuple[int, int], evaluations: in
         (corpus,) = resolve_dot_names(config, [config["training"]["train_corpus"]])
         batcher = registry.resolve({"batcher": config["training"]["batcher"]})["batcher"]
         per_epoch = sum(1 for _ in batcher(corpus(nlp)))
+        total = choose_steps(per_epoch)
         if config["training"]["max_epochs"] > 0:
-            epochs = (config["training"]["max_epochs"],) * 2
+            total = config["training"]["max_epochs"] * per_epoch
             # Epochs differ by a few batches, and the schedule must reach its end.
             training["max_epochs"] = 0
-        total = min(max(steps, epochs[0] * per_epoch), epochs[1] * per_epoch)
     if not config["training"]["eval_frequency"]:
         training["eval_frequency"] = math.ceil(total / evaluations)
         if is_planned:

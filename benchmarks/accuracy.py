@@ -1,0 +1,54 @@
+"""Train with the default recipe, then print the test scores and the time, for each seed."""
+
+import argparse
+import time
+from pathlib import Path
+from statistics import fmean
+
+from corpora import find_corpus
+
+import spacy_nnlect
+from spacy_nnlect.corpus.files import ReadOptions
+from spacy_nnlect.operations.evaluate import evaluate
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="folder of corpora")
+    parser.add_argument("corpus", help="name of one, such as banking77")
+    parser.add_argument("--vectors", help="pipeline with word vectors")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--output", type=Path, default=Path("training/benchmarks"))
+    arguments = parser.parse_args()
+
+    corpus = find_corpus(arguments.corpus, arguments.data, arguments.output)
+    name = arguments.corpus + ("-vectors" if arguments.vectors else "")
+    runs = []
+    for seed in arguments.seeds:
+        started = time.perf_counter()
+        nlp = spacy_nnlect.train(
+            corpus.task,
+            corpus.train,
+            arguments.output / f"{name}-{seed}",
+            dev=corpus.dev,
+            vectors=arguments.vectors,
+            seed=seed,
+            overwrite=True,
+            **corpus.options,
+        )
+        seconds = time.perf_counter() - started
+        (scores,) = evaluate(nlp, corpus.test, task=corpus.task, options=ReadOptions()).values()
+        runs.append(
+            {k: v for k, v in scores.items() if isinstance(v, float)} | {"seconds": seconds}
+        )
+        report(f"{name}, seed {seed}", runs[-1])
+    if len(runs) > 1:
+        report(f"{name}, mean", {key: fmean(run[key] for run in runs) for key in runs[0]})
+
+
+def report(title: str, scores: dict[str, float]) -> None:
+    print(f"{title}:", *(f"{key}={value:.4f}" for key, value in scores.items()), flush=True)
+
+
+if __name__ == "__main__":
+    main()
