@@ -89,9 +89,10 @@ def main() -> None:
         name: {way: median(own[name][way] for own in rounds) for way in rounds[0][name]}
         for name in paths
     }
+    ours = medians["spacy_nnlect"]
     for name, ways in medians.items():
         cells = (
-            f"{way} {1e6 * seconds / len(texts):7.1f} ({seconds / medians['spacy_nnlect'][way]:5.2f})"
+            f"{way} {1e6 * seconds / len(texts):7.1f} ({seconds / ours[way]:5.2f})"
             for way, seconds in ways.items()
         )
         print(f"{name:<20}", *cells, sep="   ")

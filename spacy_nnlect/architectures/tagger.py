@@ -63,7 +63,7 @@ def build_tagger(
     output: Literal["crf", "softmax"] = "crf",
     lower_case: float = 0.12,
     upper_case: float = 0.03,
-    joined: float = 0.2,
+    joined: float = 0.4,
 ) -> Model[list[Doc], Any]:
     """The last three are the shares of training text that are recased or run together."""
     encoder = partial(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-_JOINED_SENTENCES = 3
+_MOST_JOINED = 6
 
 
 @dataclass(frozen=True)
@@ -23,4 +23,5 @@ class Variation:
         """Text lengths, in some batches run together, as headlines and list items are."""
         if torch.rand(()) >= self.joined:
             return lengths
-        return np.add.reduceat(lengths, np.arange(0, len(lengths), _JOINED_SENTENCES))
+        run = int(torch.randint(2, _MOST_JOINED + 1, ()))
+        return np.add.reduceat(lengths, np.arange(0, len(lengths), run))

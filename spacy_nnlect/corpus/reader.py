@@ -1,6 +1,6 @@
 """The registered reader that gives a config its training and development corpora."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -68,6 +68,8 @@ class _Corpora:
                 train, dev = hold_out(train)
             parts = {"train": train, "dev": dev}
             examples = {name: [make_example(nlp, doc) for doc in parts[name]] for name in parts}
+            if self.task == "ner":
+                examples["train"] += _retokenized(nlp, train)
             _already_read[nlp] = (version, examples)
         return _already_read[nlp][1]
 
@@ -76,3 +78,13 @@ class _Corpora:
         if not window_chars:
             return docs
         return [part for doc in docs for part in cut_into_windows(doc, window_chars=window_chars)]
+
+
+def _retokenized(nlp: Language, docs: list[Doc]) -> Iterator[Example]:
+    """Second copies of the sentences whose given tokens the pipeline's tokenizer would cut up.
+
+    A corpus may have `London-based` as one token, but raw text will reach the tagger as three.
+    """
+    for doc in docs:
+        if doc.has_unknown_spaces and len(predicted := nlp.tokenizer(doc.text)) != len(doc):
+            yield Example(predicted, doc)

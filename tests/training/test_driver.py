@@ -207,3 +207,11 @@ def test_a_target_precision_saves_a_threshold_that_loading_can_override(data, tm
     assert [doc._.category for doc in nlp.pipe(["xyz", "Ann loves Rome."])] == [None, "loves"]
     relaxed = spacy.load(tmp_path / "out", config={"components.nnlect_textcat.threshold": None})
     assert relaxed("xyz")._.category is not None
+
+
+def test_a_tagger_trained_on_given_tokens_also_reads_raw_text(tmp_path):
+    rows = [f"a O\n{name}-based B-MISC\nfirm O\n" for name in ("Oslo", "Rome", "Lima")]
+    data = {"ner": tmp_path / "firms.conll"}
+    data["ner"].write_text("\n".join(rows))
+    nlp = train("ner", data, tmp_path / "out", 150, dev=data["ner"])
+    assert [(ent.text, len(ent)) for ent in nlp("a Rome-based firm").ents] == [("Rome-based", 3)]
