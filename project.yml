@@ -36,8 +36,8 @@ vars:
     translator_data: "corpus/tatoeba"
     textcat_minutes: 4
     ner_minutes: 4
-    lm_minutes: 8
-    translator_minutes: 18
+    lm_minutes: 5
+    translator_minutes: 12
 
 directories: ["corpus", "training", "metrics", "packages"]
 
