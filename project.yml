@@ -5,11 +5,11 @@ description: >
   `python -m spacy project run corpora . --vars.name mine --vars.textcat_data tickets.csv`
 
 vars:
-  # The pipeline is written to training/NAME.
+  # The pipeline is written to training/NAME. As a package name, it has no hyphens or spaces.
   name: "demo"
   version: "0.1.0"
   lang: "en"
-  # The language that the translator reads.
+  # The language of the first three components is above; this is the translator's source.
   source_lang: "en"
   # Each is a file to split, or a folder with a train file and optionally dev and test files.
   textcat_data: "assets/starter/textcat"
@@ -88,11 +88,12 @@ commands:
       - "python -m spacy_nnlect convert ner '${vars.ner_data}' corpus/${vars.name}/ner --lang ${vars.lang} --overwrite"
       - "python -m spacy_nnlect convert lm '${vars.lm_data}' corpus/${vars.name}/lm --lang ${vars.lang} --overwrite"
       - "python -m spacy_nnlect convert translator '${vars.translator_data}' corpus/${vars.name}/translator --lang ${vars.source_lang} --overwrite"
+    # Without the slashes, spaCy merges a list of bare variables into one path. Files work too.
     deps:
-      - "${vars.textcat_data}"
-      - "${vars.ner_data}"
-      - "${vars.lm_data}"
-      - "${vars.translator_data}"
+      - "${vars.textcat_data}/"
+      - "${vars.ner_data}/"
+      - "${vars.lm_data}/"
+      - "${vars.translator_data}/"
     outputs:
       - "corpus/${vars.name}"
 

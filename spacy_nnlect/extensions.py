@@ -12,6 +12,10 @@ import numpy as np
 from spacy.tokens import Doc, Span, Token
 
 _BY_OFFSET = "_by_offset"
+_DOC_OUTPUTS = (
+    *("category", "categories", "log_prob", "perplexity", "bits_per_char"),
+    *("translation", "translations", "translation_flags"),
+)
 
 
 def prefixed(prefix: str, name: str) -> str:
@@ -50,12 +54,18 @@ def set_log_prob_curve(name: str, doc: Doc, curve: np.ndarray | None) -> None:
     doc.user_data[_offsets_key(name)] = None if curve is None else (text_length(doc), curve)
 
 
-def set_confidences(name: str, doc: Doc, scored: Sequence[tuple[Span, float]]) -> None:
-    ordered = sorted(scored, key=lambda pair: pair[0].start)
-    table = np.array([(span.start_char, span.end_char, score) for span, score in ordered])
-    labels = [span.label_ for span, _ in ordered]
-    stored = (text_length(doc), table.T.copy(), labels) if scored else None
-    doc.user_data[_offsets_key(name)] = stored
+def add_confidences(name: str, doc: Doc, scored: Sequence[tuple[Span, float]]) -> None:
+    """Those that an earlier tagger stored stay, unless it scored the very same span."""
+    earlier = _fresh(name, doc)
+    found = {}
+    if earlier:
+        rows = zip(*earlier[0].tolist(), earlier[1], strict=True)
+        found = {(start, end, label): score for start, end, score, label in rows}
+    found |= {(span.start_char, span.end_char, span.label_): score for span, score in scored}
+    ordered = sorted(found.items())
+    table = np.array([(start, end, score) for (start, end, _), score in ordered]).T.copy()
+    labels = [label for (_, _, label), _ in ordered]
+    doc.user_data[_offsets_key(name)] = (text_length(doc), table, labels) if found else None
 
 
 def get_confidence(name: str, span: Span) -> float | None:
@@ -63,10 +73,10 @@ def get_confidence(name: str, span: Span) -> float | None:
     if stored is None:
         return None
     (starts, ends, scores), labels = stored
-    place = min(int(starts.searchsorted(float(span.start_char))), len(labels) - 1)
-    if (starts[place], ends[place], labels[place]) != (span.start_char, span.end_char, span.label_):
-        return None
-    return float(scores[place])
+    for place in range(*starts.searchsorted([span.start_char, span.start_char + 0.5])):
+        if ends[place] == span.end_char and labels[place] == span.label_:
+            return float(scores[place])
+    return None
 
 
 def set_target(reference: Doc, target: str) -> None:
@@ -92,22 +102,31 @@ def require_target(reference: Doc, prefix: str = "") -> str:
 
 
 def to_json(doc: Doc) -> dict[str, Any]:
-    """The text and all that the components made of it, ready for `json.dumps`."""
+    """The text and all that the components made of it, ready for `json.dumps`.
+
+    This needs no pipeline, so it also reads Docs that were saved by another process.
+    """
     stored = [place[1] for place in doc.user_data if isinstance(place, tuple) and len(place) == 4]
     by_offset = [name.removesuffix(_BY_OFFSET) for name in stored if name.endswith(_BY_OFFSET)]
-    confidences = [name for name in by_offset if _getter(Span, name) is get_confidence]
-    log_probs = [name for name in by_offset if _getter(Token, name) is _token_log_prob]
+    confidences = [name for name in by_offset if name.endswith("confidence")]
+    log_probs = [name for name in by_offset if name.endswith("log_prob")]
+
+    def describe(span: Span) -> dict[str, Any]:
+        place = {"start": span.start_char, "end": span.end_char}
+        scores = {name: get_confidence(name, span) for name in confidences}
+        return {"text": span.text, **place, "label": span.label_, **scores}
 
     result: dict[str, Any] = {"text": doc.text}
     if doc.cats:
         result["cats"] = dict(doc.cats)
-    result |= {name: _get_value(name, doc) for name in stored if _getter(Doc, name) is _get_value}
-    if confidences or doc.ents:
-        result["ents"] = [
-            {"text": ent.text, "start": ent.start_char, "end": ent.end_char, "label": ent.label_}
-            | {name: get_confidence(name, ent) for name in confidences}
-            for ent in doc.ents
-        ]
+    for name in stored:
+        is_foreign = Doc.has_extension(name) and _getter(Doc, name) is not _get_value
+        if name.endswith(_DOC_OUTPUTS) and not is_foreign:
+            result[name] = _get_value(name, doc)
+    if doc.ents or (confidences and not doc.spans):
+        result["ents"] = list(map(describe, doc.ents))
+    if doc.spans:
+        result["spans"] = {group: list(map(describe, spans)) for group, spans in doc.spans.items()}
     if log_probs:
         result["tokens"] = [
             {"text": token.text, "start": token.idx}

@@ -85,7 +85,8 @@ def test_convert_holds_out_what_a_folder_lacks(data, tmp_path):
     (folder / "eng.train").write_bytes(data["ner"].read_bytes())
     (folder / "my-test.conll").write_text("Oslo B-LOC\n")
     printed = run("convert", "ner", folder, tmp_path / "out")
-    train, dev, test = (int(line.split()[1]) for line in printed.splitlines())
+    train, dev, test = (int(line.split()[1]) for line in printed.splitlines()[3:])
+    assert "dev: held out" in printed
     assert (train + dev, test) == (len(toy.ROWS), 1)
     assert 0 < dev < train
     with pytest.raises(FileExistsError, match="--overwrite"):
@@ -97,3 +98,10 @@ def test_a_mistake_gives_one_line_and_no_traceback(tmp_path):
     result = toy.run_python(*command, check=False, cwd=tmp_path)
     assert (result.returncode, result.stderr) == (1, "Error: absent.conll: no such file.\n")
     assert not list(tmp_path.iterdir())
+
+
+def test_evaluate_tells_the_task_from_the_content(pipeline, data, tmp_path):
+    (tmp_path / "tags.txt").write_bytes(data["ner"].read_bytes())
+    (tmp_path / "labels.tsv").write_text("text\tlabel\nAnn loves Rome.\tloves\n")
+    assert run("evaluate", pipeline, tmp_path / "tags.txt").startswith("nnlect_ner on")
+    assert run("evaluate", pipeline, tmp_path / "labels.tsv").startswith("nnlect_textcat on")

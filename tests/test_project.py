@@ -84,7 +84,7 @@ def test_a_users_variables_outrank_those_of_the_corpora():
 
 
 def test_no_tatoeba_sentence_straddles_the_parts():
-    pairs = [(f"fr {index // 3}", f"en {index // 2}") for index in range(6000)]
+    pairs = [(f"fr {index // 2}", f"en {(index + 1) // 3}") for index in range(12_000)]
     parts = script("split_tatoeba")["split"](pairs)
     for side in (0, 1):
         train, dev, test = ({pair[side] for pair in part} for part in parts.values())

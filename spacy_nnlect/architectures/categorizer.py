@@ -28,6 +28,7 @@ from .words import Tokens, WordEmbedder, learn_word_facts
 _MAX_PAIRS = 150_000
 _TOKENS_AT_ONCE = 50_000
 _TEXT_START = 1
+_MAX_POSITIVE_WEIGHT = 30
 _LABELS_FOR_FULL_GAIN = 64
 
 
@@ -155,6 +156,9 @@ class Categorizer(BridgedModule):
             features=len(facts["features"]["means"]) if features else 0,
             prior=shares.clamp(min=1e-4).log() if self._exclusive else shares.logit(1e-4),
         )
+        # In the loss, a rare label's texts count for more.
+        rarity = torch.where(shares > 0, shares.max() / shares, 1)
+        self._positive_weights = rarity.sqrt().clamp(max=_MAX_POSITIVE_WEIGHT)
         members = len(self.network.members)
         self.register_buffer("votes", torch.full((members,), 1 / members))
         self.register_buffer("biases", torch.zeros(labels))
@@ -167,12 +171,15 @@ class Categorizer(BridgedModule):
         """Cross-entropy a text, averaged over the members."""
         logits = self._member_logits(docs, self.words(docs))
         targets = torch.tensor(golds, dtype=logits.dtype).expand_as(logits).flatten(0, 1)
+        flat, weights = logits.flatten(0, 1), self._positive_weights
         if self._exclusive:
-            smoothing = self._label_smoothing
-            return functional.cross_entropy(
-                logits.flatten(0, 1), targets, label_smoothing=smoothing
+            losses = functional.cross_entropy(
+                flat, targets, label_smoothing=self._label_smoothing, reduction="none"
             )
-        mean = functional.binary_cross_entropy_with_logits(logits.flatten(0, 1), targets)
+            return (losses * (targets @ weights)).mean()
+        # Each label has a threshold of its own here, so the shift restores its true odds.
+        shifted = flat + weights.log()
+        mean = functional.binary_cross_entropy_with_logits(shifted, targets, pos_weight=weights)
         return mean * targets.shape[1]
 
     def predict(self, docs: Sequence[Doc]) -> list[Categories]:

@@ -31,6 +31,7 @@ from .words import Tokens, WordEmbedder, learn_word_facts
 _SENTENCE_END_KEYS = np.sort(word_keys(Sentencizer.default_punct_chars))
 _MAX_SEGMENT_TOKENS = 128
 _PADDED_TOKENS = 2048
+_NEW_TAG_SCORE = -8.0
 
 
 class Entity(NamedTuple):
@@ -118,6 +119,10 @@ class Tagger(BridgedModule):
 
     def weights_changed(self) -> None:
         self.words.table.reset()
+
+    def prepare_to_grow(self) -> None:
+        self.network.output.weight.data.zero_()
+        self.network.output.bias.data.fill_(_NEW_TAG_SCORE)
 
     def loss(self, docs: Sequence[Doc], *, golds: Sequence[Sequence[str | None]]) -> Tensor:
         """golds: BILUO tags that are well formed without whitespace; None where unknown."""

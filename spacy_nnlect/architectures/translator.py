@@ -20,12 +20,10 @@ from ..decoding.beam import Hypothesis, beam_search
 from ..networks.attention import Memory
 from ..networks.recurrent import Cell
 from ..networks.translator import DecoderState, TranslatorNetwork
-from ..text.segmentation import Extent, bounded_parts, group_by_length, sentences
+from ..text.segmentation import MAX_ITEM_CHARS, Extent, bounded_parts, group_by_length, sentences
 from ..text.units import END, UnitKind, learn_units, load_units
-from .padding import PAD, pad
+from .padding import pad
 
-# Attention's memory grows with the product of the two lengths.
-MAX_ITEM_CHARS = 2000
 _MIN_PART_CHARS = 100
 _SPARE_UNITS = 10
 _PADDED_UNITS = 8192
@@ -124,7 +122,7 @@ class Translator(BridgedModule):
         ]
 
     def _encode(self, sources: list[list[int]]) -> Memory:
-        ids = pad([[*source, END] for source in sources], fill=PAD)
+        ids = pad([[*source, END] for source in sources])
         return self.network.encode(torch.from_numpy(ids))
 
     def _search(self, texts: list[str], beam_size: int) -> dict[str, list[Hypothesis]]:

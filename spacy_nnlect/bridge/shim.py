@@ -29,6 +29,9 @@ class BridgedModule(nn.Module):
     def weights_changed(self) -> None:
         """Forget whatever was derived from the weights."""
 
+    def prepare_to_grow(self) -> None:
+        """Set the weights from which added labels start. The old ones then get theirs back."""
+
 
 class TorchShim(Shim):
     """Holds no module until it has facts, since loading a pipeline skips `initialize`.
@@ -52,7 +55,9 @@ class TorchShim(Shim):
     def grow(self, facts: Facts) -> None:
         """Rebuild for new facts. The old weights fill the start of each larger tensor."""
         old_weights = self.require_module().state_dict()
-        for name, weights in self.initialize(facts).state_dict().items():
+        module = self.initialize(facts)
+        module.prepare_to_grow()
+        for name, weights in module.state_dict().items():
             weights[tuple(map(slice, old_weights[name].shape))] = old_weights[name]
 
     def require_module(self) -> BridgedModule:
@@ -86,7 +91,8 @@ class TorchShim(Shim):
         swapped = [
             (weights, weights.data, params[self.id, name])
             for name, weights in module.named_parameters()
-            if (self.id, name) in params
+            # An average from before a label was added no longer fits.
+            if (self.id, name) in params and params[self.id, name].shape == weights.shape
         ]
         try:
             for weights, _, replacement in swapped:

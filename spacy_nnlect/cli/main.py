@@ -56,7 +56,7 @@ def train_command(
         float | None, Option(help="For textcat: abstain so that answers reach this precision.")
     ] = None,
     config: Annotated[Path | None, Option(help="A config to lay over the recipe.")] = None,
-    encoding: options.Encoding = None,
+    encoding: options.Encoding = ReadOptions.encoding,
     text_column: options.TextColumn = None,
     label_column: options.LabelColumn = None,
     overwrite: options.Overwrite = False,
@@ -65,8 +65,8 @@ def train_command(
 
     Example: python -m spacy_nnlect train textcat reviews.csv --output model
     """
-    reading = {"encoding": encoding, "text_column": text_column, "label_column": label_column}
-    overrides = {f"corpora.{name}": value for name, value in reading.items() if value}
+    reading, usual = vars(ReadOptions(encoding, text_column, label_column)), vars(ReadOptions())
+    overrides = {f"corpora.{key}": value for key, value in reading.items() if value != usual[key]}
     train(
         task,
         data,
@@ -92,7 +92,7 @@ def evaluate_command(
     data: Annotated[list[str], Argument(help=_DATA_HELP)],
     task: Annotated[Task | None, Option(help="Score only this kind of component.")] = None,
     output: Annotated[Path | None, Option(help="Also write the scores to this JSON file.")] = None,
-    encoding: options.Encoding = None,
+    encoding: options.Encoding = ReadOptions.encoding,
     text_column: options.TextColumn = None,
     label_column: options.LabelColumn = None,
 ) -> None:
@@ -101,7 +101,7 @@ def evaluate_command(
     Example: python -m spacy_nnlect evaluate model test.csv
     """
     nlp = spacy.load(pipeline)
-    reading = ReadOptions(encoding or "utf-8", text_column, label_column)
+    reading = ReadOptions(encoding, text_column, label_column)
     results = {}
     for source in data:
         results[source] = evaluate(nlp, source, task=task, options=reading)
@@ -117,7 +117,7 @@ def predict_command(
     pipeline: options.Pipeline,
     file: Annotated[Path | None, Argument(help="Text, JSONL or CSV. Default: typed lines.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON lines in a terminal too.")] = False,
-    encoding: options.Encoding = None,
+    encoding: options.Encoding = ReadOptions.encoding,
     text_column: options.TextColumn = None,
 ) -> None:
     """Run a pipeline on each line or row: readably in a terminal, else as JSON lines.
@@ -128,7 +128,7 @@ def predict_command(
     is_typed = file is None and sys.stdin.isatty()
     if is_typed:
         print("Type a sentence and press Enter. Ctrl-D ends.", file=sys.stderr)
-    texts = read_texts(file, ReadOptions(encoding or "utf-8", text_column))
+    texts = read_texts(file, ReadOptions(encoding, text_column))
     for doc in nlp.pipe(texts, batch_size=1 if is_typed else None):
         if as_json or not sys.stdout.isatty():
             print(json.dumps(to_json(doc)), flush=is_typed)
@@ -143,7 +143,7 @@ def convert_command(
     output: Annotated[Path, Argument(help="A .spacy file, or a folder for three of them.")],
     lang: options.Lang = None,
     pretokenized: options.Pretokenized = False,
-    encoding: options.Encoding = None,
+    encoding: options.Encoding = ReadOptions.encoding,
     text_column: options.TextColumn = None,
     label_column: options.LabelColumn = None,
     overwrite: options.Overwrite = False,
@@ -154,7 +154,7 @@ def convert_command(
     """
     tokenizer = {"nlp": {"tokenizer": {"@tokenizers": WHITESPACE_TOKENIZER}}}
     nlp = spacy.blank(lang or "en", config=tokenizer if pretokenized else {})
-    reading = ReadOptions(encoding or "utf-8", text_column, label_column)
+    reading = ReadOptions(encoding, text_column, label_column)
     for path, count in convert(task, data, output, nlp, reading, overwrite=overwrite).items():
         print(f"Wrote {count:,} documents to {path}")
 

@@ -15,7 +15,7 @@ Units = Annotated[UnitKind | None, Option(help="For lm and translator. Default: 
 Pretokenized = Annotated[bool, Option("--pretokenized", help="Cut tokens at whitespace only.")]
 Prefix = Annotated[str, Option(help="Goes in front of the names of extensions and scores.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier output.")]
-Encoding = Annotated[str | None, Option(help="Encoding of text files. Default: utf-8.")]
+Encoding = Annotated[str, Option(help="Encoding of text files.")]
 TextColumn = Annotated[
     str | None,
     Option("--text-column", "--source-column", help="Name, or number from 1, of this column."),

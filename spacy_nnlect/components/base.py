@@ -49,12 +49,16 @@ class NeuralPipe(TrainablePipe):
         model: Model[list[Doc], Any],
         name: str,
         *,
-        prefix: str,
         scorer: Scorer | None,
+        **settings: Any,
     ) -> None:
+        """The run-time `settings`, `prefix` among them, become attributes."""
         super().__init__(vocab, model, name, format_version=FORMAT_VERSION)
         self.scorer = scorer
-        self.prefix = prefix
+        self._configured = settings
+        for setting, value in settings.items():
+            setattr(self, setting, value)
+        self._check_settings()
 
     @property
     def prefix(self) -> str:
@@ -63,6 +67,8 @@ class NeuralPipe(TrainablePipe):
 
     @prefix.setter
     def prefix(self, prefix: str) -> None:
+        if prefix and not prefix.isidentifier():
+            raise ValueError(f"A prefix has only letters, digits and underscores, not {prefix!r}.")
         self._prefix = prefix
         self._keys = {name: extensions.key(self._named(name)) for name in self.doc_extensions}
         self._register_extensions()
@@ -72,6 +78,7 @@ class NeuralPipe(TrainablePipe):
         batch = Batch(docs)
         if not batch:
             return []
+        self._check_settings()
         self._check_language(batch[0].lang_)
         batch.arguments = self._prediction_settings(batch)
         predictions: list[Any] = self.model.predict(batch)
@@ -110,7 +117,13 @@ class NeuralPipe(TrainablePipe):
         scores = super().score(examples, prefix=self.prefix, **settings)
         return {self._named(name): value for name, value in scores.items()}
 
+    def write_settings(self, config: dict[str, Any]) -> None:
+        """Put the current settings in this component's section of a pipeline's config."""
+        self._configured = {name: getattr(self, name) for name in self._configured}
+        config.update(self._configured)
+
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        self._note_changed_settings()
         # The component reads the vocab of the Docs it is given, so its own isn't worth saving.
         data: bytes = super().to_bytes(exclude=[*exclude, "vocab"])
         return data
@@ -121,6 +134,7 @@ class NeuralPipe(TrainablePipe):
         return self
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        self._note_changed_settings()
         super().to_disk(path, exclude=[*exclude, "vocab"])
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
@@ -137,6 +151,17 @@ class NeuralPipe(TrainablePipe):
     def _golds(self, examples: list[Example]) -> Sequence[Any]:
         """What the model should learn from each example; None where it isn't annotated."""
         raise NotImplementedError
+
+    def _check_settings(self) -> None:
+        pass
+
+    def _note_changed_settings(self) -> None:
+        """spaCy saves the config that built a component, not attributes set since."""
+        self.cfg["changed_settings"] = {
+            name: {"configured": configured, "value": getattr(self, name)}
+            for name, configured in self._configured.items()
+            if getattr(self, name) != configured
+        }
 
     def _prediction_settings(self, docs: list[Doc]) -> dict[str, Any]:
         return {}
@@ -199,6 +224,10 @@ class NeuralPipe(TrainablePipe):
                     f"or belong to another model ({error}). Copy or train the pipeline again."
                 ) from error
         self.cfg.update(cfg)
+        for setting, change in cfg.get("changed_settings", {}).items():
+            # A config that differs from the saved one is an override by `spacy.load`, and wins.
+            if self._configured[setting] == change["configured"]:
+                setattr(self, setting, change["value"])
 
 
 # What msgpack, Thinc, safetensors and torch raise on bytes that are not this model's.

@@ -13,12 +13,10 @@ from .base import NeuralPipe
 
 
 class LabelledPipe(NeuralPipe):
-    _labels_before_training: tuple[str, ...] = ()
-
     @property
     def labels(self) -> tuple[str, ...]:
         facts = shim_of(self.model).facts
-        return self._labels_before_training if facts is None else tuple(facts["labels"])
+        return tuple(self.cfg.get("early_labels", ()) if facts is None else facts["labels"])
 
     @property
     def label_data(self) -> list[str]:
@@ -36,17 +34,22 @@ class LabelledPipe(NeuralPipe):
         """Fit the probabilities to annotated examples that the model was not trained on."""
         raise NotImplementedError
 
+    def _require_probability(self, setting: str) -> None:
+        value = getattr(self, setting)
+        if value is not None and not 0 <= value <= 1:
+            raise ValueError(f"The {setting} of '{self.name}' must be from 0 to 1, not {value}.")
+
     def _add_labels(self, labels: Iterable[str]) -> int:
         new = _checked(set(labels).difference(self.labels))
         shim = shim_of(self.model)
         if shim.facts is None:
-            self._labels_before_training = (*self.labels, *new)
+            self.cfg["early_labels"] = [*self.labels, *new]
         elif new:
             shim.grow(shim.facts | {"labels": [*self.labels, *new]})
         return len(new)
 
     def _initial_labels(self, labels: Iterable[str]) -> list[str]:
-        known = self._labels_before_training
+        known = self.cfg.get("early_labels", ())
         result = [*known, *_checked(set(labels).difference(known))]
         if not result:
             raise ValueError(

@@ -44,9 +44,16 @@ def make_ner(
     prefix: str,
     scorer: Scorer | None,
 ) -> "EntityTagger":
-    tagger = EntityTagger(nlp.vocab, model, name, prefix=prefix, scorer=scorer)
-    tagger.min_confidence, tagger.overwrite, tagger.spans_key = min_confidence, overwrite, spans_key
-    return tagger
+    return EntityTagger(
+        nlp.vocab,
+        model,
+        name,
+        min_confidence=min_confidence,
+        overwrite=overwrite,
+        spans_key=spans_key,
+        prefix=prefix,
+        scorer=scorer,
+    )
 
 
 class EntityTagger(LabelledPipe):
@@ -82,16 +89,14 @@ class EntityTagger(LabelledPipe):
             if self.spans_key:
                 doc.spans[self.spans_key] = spans
             else:
-                kept = () if self.overwrite else doc.ents
-                doc.set_ents([*kept, *spans])
-                # On a second pass, the kept entities may be this component's own.
-                earlier = ((span, extensions.get_confidence(name, span)) for span in kept)
-                scored += [(span, value) for span, value in earlier if value is not None]
-            extensions.set_confidences(name, doc, scored)
+                doc.set_ents(spans if self.overwrite else [*doc.ents, *spans])
+            extensions.add_confidences(name, doc, scored)
 
     def calibrate(self, examples: Iterable[Example]) -> None:
         self._require_facts()
         examples = list(examples)
+        if not examples:
+            return
         judges = [Judge(example) for example in examples]
         tagger = cast(Tagger, shim_of(self.model).module)
         tagger.calibrate(
@@ -101,6 +106,9 @@ class EntityTagger(LabelledPipe):
 
     def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
         return super().score(examples, spans_key=self.spans_key, **settings)
+
+    def _check_settings(self) -> None:
+        self._require_probability("min_confidence")
 
     def _register_extensions(self) -> None:
         extensions.register_confidence(self._named("confidence"))

@@ -35,9 +35,9 @@ def make_textcat(
     prefix: str,
     scorer: Scorer | None,
 ) -> "TextCategorizer":
-    categorizer = TextCategorizer(nlp.vocab, model, name, prefix=prefix, scorer=scorer)
-    categorizer.threshold = threshold
-    return categorizer
+    return TextCategorizer(
+        nlp.vocab, model, name, threshold=threshold, prefix=prefix, scorer=scorer
+    )
 
 
 class TextCategorizer(LabelledPipe):
@@ -93,13 +93,15 @@ class TextCategorizer(LabelledPipe):
 
     def calibrate(self, examples: Iterable[Example]) -> None:
         """Also sets each label's threshold, where a text can have several labels."""
-        docs, golds = self._known_golds(examples)
-        if docs:
-            self._categorizer.calibrate(docs, golds)
+        docs, golds = self._annotated(examples)
+        # No weighing of the model's labels can account for a text whose label it lacks.
+        usable = [index for index, gold in enumerate(golds) if any(gold) or not self.exclusive]
+        if usable:
+            self._categorizer.calibrate([docs[i] for i in usable], [golds[i] for i in usable])
 
     def choose_threshold(self, examples: Iterable[Example], precision: float) -> float:
         """Set `threshold` to the lowest at which the answers reach this precision."""
-        docs, golds = self._known_golds(examples)
+        docs, golds = self._annotated(examples)
         answers = [
             (probabilities[best], gold[best] >= 0.5)
             for (probabilities, best, _), gold in zip(self.predict(docs), golds, strict=True)
@@ -122,14 +124,15 @@ class TextCategorizer(LabelledPipe):
     def _categorizer(self) -> Categorizer:
         return cast(Categorizer, shim_of(self.model).require_module())
 
-    def _known_golds(self, examples: Iterable[Example]) -> tuple[list[Doc], list[list[float]]]:
-        """Docs and their values for the model's labels, which leaves the model as it is."""
-        exclusive = self.exclusive
-        pairs = [
-            (eg.predicted, self._values(eg.reference.cats)) for eg in examples if eg.reference.cats
-        ]
-        pairs = [(doc, values) for doc, values in pairs if any(values) or not exclusive]
-        return [doc for doc, _ in pairs], [values for _, values in pairs]
+    def _check_settings(self) -> None:
+        self._require_probability("threshold")
+
+    def _annotated(self, examples: Iterable[Example]) -> tuple[list[Doc], list[list[float]]]:
+        """Docs and their values for the model's labels. Unlike `_golds`, this adds no label."""
+        self._require_facts()
+        annotated = [example for example in examples if example.reference.cats]
+        values = [self._values(example.reference.cats) for example in annotated]
+        return [example.predicted for example in annotated], values
 
     def _golds(self, examples: list[Example]) -> Sequence[Any]:
         """A label that the gold leaves out counts as 0. With no labels at all, it is skipped."""

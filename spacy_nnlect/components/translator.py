@@ -36,9 +36,9 @@ def make_translator(
     prefix: str,
     scorer: Scorer | None,
 ) -> "Translator":
-    translator = Translator(nlp.vocab, model, name, prefix=prefix, scorer=scorer)
-    translator.beam_size, translator.n_best = beam_size, n_best
-    return translator
+    return Translator(
+        nlp.vocab, model, name, beam_size=beam_size, n_best=n_best, prefix=prefix, scorer=scorer
+    )
 
 
 class Translator(NeuralPipe):
@@ -59,12 +59,14 @@ class Translator(NeuralPipe):
             doc.user_data[self._keys["translations"]] = candidates[: self.n_best]
             doc.user_data[self._keys["translation_flags"]] = ["truncated"] if truncated else []
 
-    def _prediction_settings(self, docs: list[Doc]) -> dict[str, Any]:
+    def _check_settings(self) -> None:
         if not 1 <= self.n_best <= self.beam_size:
             raise ValueError(
                 f"The component '{self.name}' needs 1 <= n_best <= beam_size, but n_best is "
                 f"{self.n_best} and beam_size is {self.beam_size}."
             )
+
+    def _prediction_settings(self, docs: list[Doc]) -> dict[str, Any]:
         return {"beam_size": self.beam_size}
 
     def _golds(self, examples: list[Example]) -> Sequence[str]:

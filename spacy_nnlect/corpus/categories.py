@@ -1,6 +1,7 @@
 """Labelled texts, from JSONL, CSV or TSV."""
 
 import logging
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,9 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from .columns import Column
 from .files import CorpusError, ReadOptions
-from .tables import Column, read_columns
+from .tables import read_columns
 from .texts import require_text, text_column
 
 _logger = logging.getLogger(__name__)
@@ -20,7 +22,7 @@ def read_categories(path: Path, nlp: Language, options: ReadOptions) -> Iterator
     label_names = ("label", "labels", "category", "class", "intent")
     columns = [
         text_column(options),
-        Column("label", label_names, options.label_column, "--label-column"),
+        Column("label", label_names, options.label_column, "--label-column", may_be_absent=True),
     ]
     records, skipped = [], []
     for line, (text, value) in read_columns(path, columns, options.encoding):
@@ -52,4 +54,6 @@ def read_categories(path: Path, nlp: Language, options: ReadOptions) -> Iterator
 def _label(value: Any, path: Path, line: int) -> str:
     if not isinstance(value, str | int) or not str(value).strip():
         raise CorpusError(path, f"a label must be a name or a whole number, not {value!r}.", line)
+    if re.fullmatch(r"""\[(['"].*['"])?\]""", str(value)):
+        raise CorpusError(path, f"the cell {value} is a list. Use JSONL for several labels.", line)
     return str(value).strip()

@@ -15,9 +15,9 @@ from .categories import read_categories
 from .conll import read_conll
 from .entity_offsets import read_entity_offsets
 from .files import CorpusError, ReadOptions
+from .jsonl import is_jsonl
 from .parallel import read_aligned, read_pairs
 from .running_text import read_running_text
-from .tables import is_jsonl
 
 Task = Literal["textcat", "ner", "lm", "translator"]
 TASKS: tuple[Task, ...] = get_args(Task)

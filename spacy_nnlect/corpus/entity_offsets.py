@@ -8,8 +8,9 @@ from typing import Any, cast
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from .columns import Column
 from .files import CorpusError, ReadOptions
-from .tables import Column, read_columns
+from .jsonl import read_jsonl
 from .texts import require_text, text_column
 
 _logger = logging.getLogger(__name__)
@@ -20,10 +21,11 @@ def read_entity_offsets(path: Path, nlp: Language, options: ReadOptions) -> Iter
     names = ("spans", "entities", "ents", "label", "labels")
     columns = [
         text_column(options),
-        Column("entity", names, options.label_column, "--label-column"),
+        Column("entity", names, options.label_column, "--label-column", may_be_absent=True),
     ]
-    for line, (text, items) in read_columns(path, columns, options.encoding, verbatim=True):
+    for line, (text, items) in read_jsonl(path, columns, options.encoding):
         doc = nlp.tokenizer(require_text(text, path, line))
+        items = [] if items is None else items
         if not isinstance(items, list):
             raise CorpusError(path, f"the entities must be a list, not {items!r}.", line)
         offsets = sorted({_offsets(item, text, path, line) for item in items})

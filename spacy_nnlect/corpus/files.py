@@ -40,10 +40,12 @@ def read_lines(path: Path | None, encoding: str, *, compose: bool = True) -> Ite
     try:
         with _open(path, encoding) as file:
             for line in file:
+                if "\0" in line:
+                    raise UnicodeError("a sign of UTF-16 read as another encoding")
                 unmarked = line.removeprefix("\ufeff")
                 yield unicodedata.normalize("NFC", unmarked) if compose else unmarked
     except UnicodeError as error:
-        cause = f"this is not {encoding} text. Name its encoding, as in --encoding cp1252."
+        cause = f"this is not {encoding} text. Name its --encoding, such as cp1252 or utf-16."
         raise CorpusError(name, cause) from error
     except (OSError, EOFError, LookupError, zlib.error) as error:
         raise CorpusError(name, getattr(error, "strerror", None) or str(error)) from error

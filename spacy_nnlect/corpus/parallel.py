@@ -7,8 +7,10 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..extensions import set_target
+from ..text.segmentation import MAX_ITEM_CHARS
+from .columns import Column
 from .files import CorpusError, ReadOptions, format_of, read_lines
-from .tables import Column, read_columns
+from .tables import read_columns
 
 
 def read_pairs(path: Path, nlp: Language, options: ReadOptions) -> Iterator[Doc]:
@@ -37,6 +39,9 @@ def _pair(nlp: Language, source: str, target: str, paths: tuple[Path, Path], lin
     for role, text, path in zip(("source", "target"), (source, target), paths, strict=True):
         if not text or not isinstance(text, str):
             raise CorpusError(path, f"the {role} text is missing.", line)
+        if len(text) > MAX_ITEM_CHARS:
+            cause = f"the {role} has over {MAX_ITEM_CHARS:,} characters. Split it into sentences."
+            raise CorpusError(path, cause, line)
     doc = nlp.tokenizer(source)
     set_target(doc, target)
     return doc

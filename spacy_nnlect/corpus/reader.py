@@ -1,5 +1,6 @@
 """The registered reader that gives a config its training and development corpora."""
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from .documents import Task, files_of, make_example, read_docs
 from .files import ReadOptions
 from .running_text import cut_into_windows
 from .split import hold_out
+
+_logger = logging.getLogger(__name__)
 
 Corpus = Callable[[Language], list[Example]]
 
@@ -66,6 +69,12 @@ class _Corpora:
                 dev = self._read(nlp, self.dev, self.window_chars and _DEV_WINDOW_CHARS)
             else:
                 train, dev = hold_out(train)
+                if train == dev:
+                    _logger.warning(
+                        "%s has too few separate texts to hold any out, so the scores are those "
+                        "of the training data. Are blank lines between sentences missing?",
+                        self.train,
+                    )
             parts = {"train": train, "dev": dev}
             examples = {name: [make_example(nlp, doc) for doc in parts[name]] for name in parts}
             if self.task == "ner":

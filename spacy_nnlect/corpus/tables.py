@@ -1,16 +1,14 @@
-"""Two columns out of a JSONL, CSV or TSV file."""
+"""Columns out of a JSONL, CSV or TSV file."""
 
 import csv
-import json
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
 
+from .columns import Column, Row
 from .files import CorpusError, format_of, read_lines
+from .jsonl import is_jsonl, read_jsonl, tidy
 
 _HEADER_SEARCH_ROWS = 10
 _MAX_CELL_CHARS = 10_000_000
@@ -20,80 +18,13 @@ _SPREADSHEET_TSV = re.compile(rf'(?:(?:{_QUOTED_CELL}|[^"\t\n]*+)(?:[\t\n]|\Z))*
 Cells = tuple[int, list[str]]
 
 
-@dataclass(frozen=True)
-class Column:
-    role: str
-    usual_names: tuple[str, ...]
-    chosen: str | None  # the user's choice: a name, or a number from 1
-    option: str
-
-    def find(self, names: Iterable[str]) -> list[int]:
-        """Positions of the names that could be this column."""
-        wanted = (self.chosen.strip().casefold(),) if self.chosen else self.usual_names
-        return [place for place, name in enumerate(names) if name.strip().casefold() in wanted]
-
-    @property
-    def position(self) -> int | None:
-        return int(self.chosen) - 1 if self.chosen and self.chosen.isdecimal() else None
-
-    def not_found(self, names: list[str]) -> str:
-        count = "several" if self.find(names) else "no"
-        return f"found {count} {self.role} columns among {names}. Choose one with {self.option}."
-
-
-class Row(NamedTuple):
-    line: int
-    values: list[Any]
-
-
-def is_jsonl(path: Path) -> bool:
-    return format_of(path) in (".jsonl", ".ndjson", ".json")
-
-
 def read_columns(
-    path: Path,
-    columns: list[Column],
-    encoding: str,
-    *,
-    needs_header: bool = True,
-    verbatim: bool = False,
+    path: Path, columns: list[Column], encoding: str, *, needs_header: bool = True
 ) -> Iterator[Row]:
-    """The columns' values in each row that isn't empty.
-
-    Strings lose their outer spaces and get composed accents, unless offsets into a JSON
-    string need it `verbatim`.
-    """
+    """The columns' values in each row that isn't empty."""
     if is_jsonl(path):
-        return _read_jsonl(path, columns, encoding, verbatim=verbatim)
+        return (Row(line, tidy(values)) for line, values in read_jsonl(path, columns, encoding))
     return _read_delimited(path, columns, encoding, needs_header=needs_header)
-
-
-def _read_jsonl(
-    path: Path, columns: list[Column], encoding: str, *, verbatim: bool
-) -> Iterator[Row]:
-    for number, line in enumerate(read_lines(path, encoding, compose=False), 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-        except json.JSONDecodeError as error:
-            cause = f"not one JSON object on one line ({error.msg})."
-            raise CorpusError(path, cause, number) from error
-        if not isinstance(record, dict):
-            raise CorpusError(path, "each line must be a JSON object.", number)
-        names, values = list(record), []
-        for column in columns:
-            places = column.find(names)
-            if len(places) != 1:
-                raise CorpusError(path, column.not_found(names), number)
-            values.append(record[names[places[0]]])
-        yield Row(number, values if verbatim else _tidy(values))
-
-
-def _tidy(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_tidy, value))
-    return unicodedata.normalize("NFC", value).strip() if isinstance(value, str) else value
 
 
 def _read_delimited(
@@ -101,11 +32,16 @@ def _read_delimited(
 ) -> Iterator[Row]:
     lines = list(read_lines(path, encoding))
     delimiters = ",;\t|" if format_of(path) == ".csv" else "\t"
-    headers = (_find_header(path, lines, delimiter, columns) for delimiter in delimiters)
+    headers = (
+        _find_header(path, lines, delimiter, columns, needs_header=needs_header)
+        for delimiter in delimiters
+    )
     found = next((header for header in headers if header), None)
     if found is None:
         found = _without_header(path, lines, delimiters, columns, needs_header=needs_header)
     delimiter, header_line, width, places = found
+    if not all(0 <= place < width for place in places):
+        raise CorpusError(path, f"the columns are numbered 1 to {width}.", header_line)
     for number, cells in _split(path, lines, delimiter):
         if number <= header_line:
             continue
@@ -116,7 +52,7 @@ def _read_delimited(
 
 
 def _find_header(
-    path: Path, lines: list[str], delimiter: str, columns: list[Column]
+    path: Path, lines: list[str], delimiter: str, columns: list[Column], *, needs_header: bool
 ) -> tuple[str, int, int, list[int]] | None:
     """The delimiter, the header's line and width, and the columns' places. Titles are skipped."""
     if all(column.position is not None for column in columns):
@@ -128,7 +64,10 @@ def _find_header(
             for column, own in zip(columns, places, strict=True):
                 if len(own) > 1:
                     raise CorpusError(path, column.not_found(cells), number)
-            return delimiter, number, len(cells), [own[0] for own in places]
+            width = max(place for place, cell in enumerate(cells, 1) if cell)
+            return delimiter, number, width, [own[0] for own in places]
+        if not needs_header and sum(map(bool, cells)) >= len(columns):
+            break  # This is data already, not a title.
     return None
 
 
@@ -142,8 +81,6 @@ def _without_header(
         raise CorpusError(path, "the file is empty.")
     positions = [column.position for column in columns if column.position is not None]
     if len(positions) == len(columns):
-        if not all(0 <= position < len(cells) for position in positions):
-            raise CorpusError(path, f"the columns are numbered 1 to {len(cells)}.", number)
         return delimiter, 0, len(cells), positions
     if needs_header or any(column.chosen for column in columns):
         missing = next(c for c in columns if c.position is None and not c.find(cells))
@@ -179,4 +116,7 @@ def _split(path: Path, lines: list[str], delimiter: str, *, strict: bool = True)
 
 def _is_quoted_tsv(text: str) -> bool:
     """Quotes in a TSV file are text, unless every one of them is where a spreadsheet puts it."""
-    return _SPREADSHEET_TSV.fullmatch(text) is not None
+    # Speech that opens in one row and closes in a later one would pass for a single cell.
+    return _SPREADSHEET_TSV.fullmatch(text) is not None and not any(
+        "\t" in cell and "\n" in cell for cell in re.findall(_QUOTED_CELL, text)
+    )

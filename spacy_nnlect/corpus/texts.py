@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from .columns import Column
 from .files import CorpusError, ReadOptions, format_of, read_lines
-from .tables import Column, is_jsonl, read_columns
+from .jsonl import is_jsonl
+from .tables import read_columns
 
 
 def text_column(options: ReadOptions) -> Column:

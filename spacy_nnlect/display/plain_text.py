@@ -38,8 +38,9 @@ def describe_doc(doc: Doc) -> str:
     result = to_json(doc)
     lines = []
     for name, value in result.items():
-        if name == "ents":
-            lines.append(("entities", ", ".join(map(_describe_entity, value)) or "none"))
+        if name in ("ents", "spans"):
+            for group, spans in (value if name == "spans" else {"entities": value}).items():
+                lines.append((group, ", ".join(map(_describe_entity, spans)) or "none"))
         elif name.endswith("category") and value in doc.cats:
             lines.append((name, f"{value} ({doc.cats[value]:.2f})"))
         elif isinstance(value, list) and not name.endswith(_DETAILS):

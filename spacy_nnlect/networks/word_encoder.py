@@ -103,7 +103,7 @@ class NgramWordEncoder(nn.Module):
     def forward(self, words: WordInputs) -> Tensor:
         """-> (words, width)"""
         layers, cut = [], self.embedding_width
-        if self.static is not None:
+        if self.static is not None and words.vectors is not None:
             layers.append(self.static(self.dropout(words.vectors)))
         if not self.table.shape[1]:
             return ACTIVATIONS[self.activation](layers[0])

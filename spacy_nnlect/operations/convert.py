@@ -11,7 +11,11 @@ from ..corpus.files import CorpusError, ReadOptions
 from ..corpus.running_text import cut_into_windows
 from ..corpus.split import hold_out
 
-_PART_NAMES = {"train": "train|training", "dev": "dev|val|valid|validation", "test": "test"}
+_PART_NAMES = {
+    "train": "train|training",
+    "dev": "dev|val|valid|validation|testa",
+    "test": "test|testb",
+}
 # Running text may be one document, which has to be cut before any of it can be held out.
 _PASSAGE_CHARS = 2000
 
@@ -43,6 +47,8 @@ def _read_parts(task: Task, source: str, nlp: Language, options: ReadOptions) ->
     if missing and task == "lm":
         passages = (cut_into_windows(doc, window_chars=_PASSAGE_CHARS) for doc in parts["train"])
         parts["train"] = [passage for own in passages for passage in own]
+    for part in _PART_NAMES:
+        print(f"{part}: {files.get(part, 'held out of the training data')}")
     for part in missing:
         rest, parts[part] = hold_out(parts["train"], part)
         if len(rest) == len(parts["train"]):

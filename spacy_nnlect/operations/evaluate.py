@@ -1,5 +1,6 @@
 """Scoring a pipeline on a user's file."""
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -7,16 +8,7 @@ from spacy.language import Language
 
 from ..components.base import NeuralPipe
 from ..corpus.documents import Task, files_of, make_example, read_docs
-from ..corpus.files import ReadOptions, format_of
-
-_USUAL_TASK: dict[str, Task] = {
-    ".jsonl": "textcat",
-    ".csv": "textcat",
-    ".conll": "ner",
-    ".iob": "ner",
-    ".txt": "lm",
-    ".tsv": "translator",
-}
+from ..corpus.files import CorpusError, ReadOptions, format_of
 
 
 def evaluate(
@@ -25,7 +17,7 @@ def evaluate(
     """The scores of each component for which the file has a gold standard."""
     ours = {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, NeuralPipe)}
     tasks: set[Any] = {pipe.task for pipe in ours.values()}
-    task = task or _guess_task(source, tasks)
+    task = task or _find_task(source, tasks, nlp, options)
     if not tasks or (task and task not in tasks):
         raise ValueError(f"This pipeline has no {task or 'spacy_nnlect'} component.")
     docs = read_docs(task, source, nlp, options)
@@ -41,8 +33,18 @@ def evaluate(
     return scored
 
 
-def _guess_task(source: str | Path, tasks: set[Task]) -> Task | None:
-    path, *aligned = files_of(source)
+def _find_task(
+    source: str | Path, tasks: set[Task], nlp: Language, options: ReadOptions
+) -> Task | None:
+    """The first of the pipeline's tasks whose reader takes the file. Any text suits lm."""
+    path, *_ = files_of(source)
     if len(tasks) == 1:
         return next(iter(tasks))
-    return "translator" if aligned else _USUAL_TASK.get(format_of(path))
+    if path.suffix == ".spacy":
+        return None
+    for task in ("ner", "textcat", "translator", "lm"):
+        if task in tasks and (task != "lm" or format_of(path) == ".txt"):
+            with contextlib.suppress(CorpusError):
+                read_docs(task, source, nlp, options)
+                return task
+    return None

@@ -8,6 +8,9 @@ from spacy.tokens import Doc
 
 Extent = tuple[int, int]
 
+# The translator's limit: attention's memory grows with the product of the two lengths.
+MAX_ITEM_CHARS = 2000
+
 _LINE = re.compile(r"\S(?:[^\n\r]*\S)?")
 _SENTENCIZER = Sentencizer()
 _OPENING_MARKS = "\"'“‘«([{¿¡"

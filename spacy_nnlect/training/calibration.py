@@ -28,7 +28,6 @@ def _calibrate(nlp: Language, *, target_precision: float | None) -> Language:
         if isinstance(pipe, LabelledPipe) and name not in config["training"]["frozen_components"]:
             pipe.calibrate(dev_corpus(nlp))
             if target_precision and isinstance(pipe, TextCategorizer):
-                threshold = pipe.choose_threshold(dev_corpus(nlp), target_precision)
-                # A setting is saved in the config, where `spacy.load` can override it.
-                nlp.get_pipe_config(name)["threshold"] = threshold
+                pipe.choose_threshold(dev_corpus(nlp), target_precision)
+                pipe.write_settings(nlp.get_pipe_config(name))
     return nlp

@@ -26,6 +26,8 @@ from ..text.units import UnitKind
 from .budget import TimeBudget
 from .recipe import build_config
 
+_STAGING = ".saving-"
+
 
 def train(
     task: Task,
@@ -78,7 +80,9 @@ def train(
 
 def require_free(output: Path, *, overwrite: bool) -> None:
     """Refuse to write over anything but a pipeline, and over that only when asked."""
-    if not output.exists() or (output.is_dir() and not any(output.iterdir())):
+    if not output.exists():
+        return
+    if output.is_dir() and all(path.name.startswith(_STAGING) for path in output.iterdir()):
         return
     if not (output / "meta.json").is_file():
         raise FileExistsError(f"{output} exists and is not a pipeline. Choose another --output.")
@@ -88,8 +92,7 @@ def require_free(output: Path, *, overwrite: bool) -> None:
 
 def save_pipeline(nlp: Language, output: Path) -> None:
     """Replace each file in one step, so a kill between checkpoints of a run leaves one whole."""
-    output.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".saving-", dir=output) as staging:
+    with tempfile.TemporaryDirectory(prefix=_STAGING, dir=output) as staging:
         nlp.to_disk(staging)
         files = [path.relative_to(staging) for path in Path(staging).rglob("*") if path.is_file()]
         for file in sorted(files, key=lambda path: len(path.parts), reverse=True):
@@ -109,8 +112,17 @@ class _Run:
         self.best_score, self.best_step = -float("inf"), 0
         if self.settings["max_steps"] <= 0 or self.settings["eval_frequency"] <= 0:
             raise ValueError("training.max_steps and training.eval_frequency must be positive.")
+        dropout = self.settings["dropout"]
+        if isinstance(dropout, int | float):
+            if not 0 <= dropout < 1:
+                raise ValueError(f"training.dropout must be at least 0 and below 1, not {dropout}.")
+            self.settings["dropout"] = float(dropout)
+        # spaCy's loop would go through empty epochs for ever.
+        if not any(self.settings["batcher"](self.train_corpus(nlp))):
+            raise ValueError("training.batcher makes no batches. Is its size 0?")
 
     def train(self) -> None:
+        self.output.mkdir(parents=True, exist_ok=True)
         sizes = [len(list(corpus(self.nlp))) for corpus in (self.train_corpus, self.dev_corpus)]
         print("Training on {:,} examples, choosing the best step on {:,}.".format(*sizes))
         log_step, close_log = self.settings["logger"](self.nlp, sys.stdout, sys.stderr)
@@ -157,7 +169,7 @@ class _Run:
                 self.nlp, self.train_corpus, settings["batcher"], settings["max_epochs"]
             ),
             evaluate=lambda: (0.0, {}),
-            dropout=settings["dropout"] or 0.0,
+            dropout=settings["dropout"],
             eval_frequency=sys.maxsize,
             accumulate_gradient=settings["accumulate_gradient"],
             patience=0,
@@ -172,6 +184,8 @@ class _Run:
         started = time.monotonic()
         weights = self.settings["score_weights"]
         with self.nlp.use_params(self.optimizer.averages):
+            # Calibrating first makes the scores those of the pipeline as it is saved.
+            finished = create_before_to_disk_callback(self.settings["before_to_disk"])(self.nlp)
             score, scores = create_evaluation_callback(self.nlp, self.dev_corpus, weights)()
             if not any(weight and name in scores for name, weight in weights.items()):
                 raise ValueError("The development data has no annotations to score.")
@@ -185,7 +199,6 @@ class _Run:
             if score >= self.best_score:
                 self.best_score, self.best_step = score, row["step"]
                 update_meta(self.settings, self.nlp, row)
-                before_to_disk = create_before_to_disk_callback(self.settings["before_to_disk"])
-                save_pipeline(before_to_disk(self.nlp), self.output)
+                save_pipeline(finished, self.output)
         self.budget.record_checkpoint(time.monotonic() - started)
         return row

@@ -15,7 +15,7 @@ from ..text.units import UnitKind
 _RECIPES = Path(__file__).with_name("recipes")
 _SECTION_ORDER = (
     *("paths", "system", "nlp", "components", "corpora"),
-    *("training", "pretraining", "initialize"),
+    *("training", "pretraining", "initialize", "vars"),
 )
 
 
@@ -56,7 +56,7 @@ def build_config(
         settings[f"{component}.prefix"] = prefix
     for name, value in {**settings, **(overrides or {})}.items():
         _set(merged, name, value)
-    _check_names(merged)
+    _check_names(merged, factory)
     _rename_scores(merged, factory)
     return load_model_from_config(merged, auto_fill=True).config
 
@@ -87,8 +87,12 @@ def _set(config: Config, dotted: str, value: Any) -> None:
     section[name] = value
 
 
-def _check_names(config: Config) -> None:
+def _check_names(config: Config, factory: str) -> None:
     """spaCy checks the arguments of registered functions, but ignores unknown plain settings."""
+    if factory not in config["nlp"]["pipeline"]:
+        raise ValueError(f"The task is {factory}, but the config's is {config['nlp']['pipeline']}.")
+    for section in config.keys() - set(_SECTION_ORDER):
+        raise _unknown_setting(section)
     for section in ("nlp", "training", "initialize"):
         for name in config[section].keys() - DEFAULT_CONFIG[section].keys():
             raise _unknown_setting(f"{section}.{name}")

@@ -259,3 +259,49 @@ def test_a_clash_with_another_extension_is_named():
             toy.untrained("translator", prefix="taken")
     finally:
         Doc.remove_extension("taken_translation")
+
+
+@pytest.mark.parametrize(
+    ("task", "setting", "changed", "override"),
+    [
+        ("textcat", "threshold", 0.9, 0.5),
+        ("ner", "min_confidence", 0.9, 0.5),
+        ("lm", "prefix", "first", "second"),
+        ("translator", "n_best", 3, 2),
+    ],
+)
+def test_a_changed_setting_is_saved_and_can_be_overridden(
+    nlp, task, setting, changed, override, tmp_path
+):
+    setattr(toy.pipe_of(nlp), setting, changed)
+    nlp.to_disk(tmp_path)
+    spacy.load(tmp_path).to_disk(tmp_path)
+    for loaded in (spacy.load(tmp_path), toy.untrained(task).from_bytes(nlp.to_bytes())):
+        assert getattr(toy.pipe_of(loaded), setting) == changed
+    overridden = spacy.load(tmp_path, config={f"components.nnlect_{task}.{setting}": override})
+    assert getattr(toy.pipe_of(overridden), setting) == override
+
+
+def test_saved_docs_export_without_the_extensions():
+    doc = toy.combined()(toy.TEXTS[0])
+    expected = to_json(doc)
+    assert {"category", "ents", "perplexity", "tokens", "translation"} < expected.keys()
+    for name in ("category", "perplexity", "translation"):
+        Doc.remove_extension(name)
+    try:
+        assert to_json(doc) == expected
+    finally:
+        toy.combined()
+
+
+@pytest.mark.parametrize("task", ["textcat", "ner"])
+def test_labels_added_before_training_or_after_averaging(nlp, task):
+    early = toy.untrained(task)
+    toy.pipe_of(early).add_label("EARLY")
+    assert toy.pipe_of(toy.untrained(task).from_bytes(early.to_bytes())).labels == ("EARLY",)
+    optimizer = Adam(1e-6, use_averages=True)
+    nlp.update(toy.examples(nlp, task), sgd=optimizer)
+    toy.pipe_of(nlp).add_label("LATE")
+    toy.pipe_of(nlp).calibrate([])
+    with nlp.use_params(optimizer.averages):
+        assert nlp.evaluate(toy.examples(nlp, task))[MAIN_SCORES[task]] == 1

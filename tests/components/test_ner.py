@@ -184,3 +184,20 @@ def test_the_scorer_agrees_with_spacys(pairs, starts_unannotated):
     expected, scores = get_ner_prf(examples), score_entities(examples)
     for name in ("ents_p", "ents_r", "ents_f"):
         assert (scores[name] or 0) == pytest.approx(expected[name] or 0)
+
+
+def test_added_labels_leave_unsure_answers_as_they_were(nlp):
+    texts = ["Zed likes Bonn and Ann."]
+    before = toy.outputs(nlp, texts)[0]["ents"]
+    for label in "ABCD":
+        toy.pipe_of(nlp).add_label(label)
+    assert toy.outputs(nlp, texts)[0]["ents"] == [pytest.approx(ent, abs=0.02) for ent in before]
+
+
+def test_a_second_tagger_keeps_the_firsts_confidences_and_exports_its_spans(nlp):
+    expected = to_json(nlp(TEXT))["ents"]
+    second = nlp.add_pipe("nnlect_ner", name="second", source=toy.trained("ner"))
+    second.spans_key, second.min_confidence = "sure", max(ent["confidence"] for ent in expected)
+    result = to_json(nlp(TEXT))
+    assert result["ents"] == expected
+    assert result["spans"] == {"sure": [max(expected, key=lambda ent: ent["confidence"])]}

@@ -233,3 +233,10 @@ def test_the_threshold_keeps_the_most_answers_that_reach_the_precision(answers, 
 
     reaching = [own for c, _ in answers if np.mean(own := kept(c)) >= precision]
     assert kept(threshold_for_precision(answers, precision)) == max(reaching, key=len, default=[])
+
+
+def test_texts_with_a_label_that_the_model_lacks_raise_the_threshold(nlp):
+    off_topic = labelled([(f"quantum field {n}", {"other": 1}) for n in range(90)])(nlp)
+    toy.pipe_of(nlp).choose_threshold(toy.examples(nlp, "textcat") + off_topic, 1.0)
+    assert {nlp(example.text)._.category for example in off_topic} == {None}
+    assert nlp("Ann loves Rome.")._.category == "loves"

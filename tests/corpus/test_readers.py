@@ -92,7 +92,7 @@ def test_spreadsheets(read, content, options):
     assert summary(read("textcat.csv", content, **options)) == LABELLED
 
 
-@given(st.lists(st.text('ab ,;"\n\t', min_size=1).map(str.strip).filter(bool), min_size=1))
+@given(st.lists(st.text('ab ,;"\n', min_size=1).map(str.strip).filter(bool), min_size=1))
 def test_what_the_csv_module_writes_reads_back(tmp_path_factory, texts):
     for name, delimiter in (("a.csv", ","), ("b.csv", ";"), ("c.tsv", "\t")):
         content = io.StringIO()
@@ -102,6 +102,35 @@ def test_what_the_csv_module_writes_reads_back(tmp_path_factory, texts):
         path = tmp_path_factory.getbasetemp() / name
         path.write_text(content.getvalue(), newline="")
         assert [doc.text for doc in read_docs("textcat", path, NLP, ReadOptions())] == texts
+
+
+@pytest.mark.parametrize(
+    "content", ["a\tb\nsource\ttarget\n", '"I came.\tJe suis venu.\nI saw."\tJ\'ai vu.\n']
+)
+def test_rows_that_look_like_a_header_or_a_quoted_cell_are_pairs(read, content):
+    pairs = [f"{doc.text}\t{get_target(doc)}" for doc in read("translator.tsv", content)]
+    assert pairs == content.splitlines()
+
+
+def test_comments_and_hashtags(read):
+    content = "# about vitamin B-12\n#love O\n# O\n"
+    assert summary(read("ner.conll", content)) == [("#love #", [])]
+
+
+def test_prodigys_rejected_rows_and_rows_without_spans(read, caplog):
+    rows = [
+        {"text": "Al", "spans": [[0, 2, "PER"]], "answer": "accept", "_input_hash": 1},
+        {"text": "Hi", "spans": [[0, 2, "PER"]], "answer": "reject", "_input_hash": 2},
+        {"text": "Bye", "answer": "accept", "_input_hash": 3},
+    ]
+    docs = read("ner.jsonl", "\n".join(map(json.dumps, rows)))
+    assert summary(docs) == [("Al", ["Al"]), ("Bye", [])]
+    assert "skipped 1 rows" in caplog.text
+
+
+def test_a_column_number_out_of_range(read):
+    with pytest.raises(CorpusError, match="numbered 1 to 2"):
+        read("textcat.csv", "text,label\na,x\n", text_column="0")
 
 
 def test_several_labels_or_none(read):
@@ -137,6 +166,14 @@ def test_offsets_are_trimmed_or_listed_but_never_read_as_no_entity(read, caplog)
         ("textcat.jsonl", '{"text": 1, "label": "x"}', "line 1: the text must be a string"),
         ("ner.conll", "Ann B-PER\nloves\n", "line 2: expected a token first and a tag"),
         ("ner.jsonl", '{"text": "a", "spans": [[0, 5, "X"]]}', "line 1: the offsets 0 to 5"),
+        ("textcat.csv", "text,label,\nhello, world,x\n", "line 2: 3 cells, not 2"),
+        ("textcat.csv", "text,label\na,\"['x', 'y']\"\n", "line 2: .* is a list"),
+        ("textcat.jsonl", '{"text": "a", "mood": "x"}', "found no label columns"),
+        ("textcat.jsonl", '{"text": "\\ud83d", "label": "x"}', "line 1: .* half of a character"),
+        ("ner.conll", "Ann B-PER\n#love\n", "line 2: expected a token first and a tag"),
+        ("ner.conll", "1 Ann B-PER\n2 left O\n", "the first column numbers the tokens"),
+        ("lm.txt", "Hi".encode("utf-16-le"), "not utf-8 text.*utf-16"),
+        ("translator.tsv", "a\t" + "b" * 2001, "line 1: the target has over 2,000"),
         ("lm.txt", "\n \n", "found no examples"),
         ("lm.txt.gz", "plain", "Not a gzipped file"),
         ("lm.spacy", "plain", "lm.spacy"),

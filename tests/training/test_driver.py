@@ -215,3 +215,18 @@ def test_a_tagger_trained_on_given_tokens_also_reads_raw_text(tmp_path):
     data["ner"].write_text("\n".join(rows))
     nlp = train("ner", data, tmp_path / "out", 150, dev=data["ner"])
     assert [(ent.text, len(ent)) for ent in nlp("a Rome-based firm").ents] == [("Rome-based", 3)]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("training.batcher.size", 0, "makes no batches"),
+        ("training.dropout", 30, "below 1, not 30"),
+        ("components.nnlect_textcat.threshold", 95, "from 0 to 1, not 95"),
+        ("components.nnlect_textcat.prefix", "my-x", "not 'my-x'"),
+        ("nlp.pipeline", ["nnlect_ner"], "The task is nnlect_textcat"),
+    ],
+)
+def test_an_impossible_value_is_refused(data, tmp_path, name, value, message):
+    with pytest.raises(ValueError, match=message):
+        train("textcat", data, tmp_path / "out", 2, {name: value})
