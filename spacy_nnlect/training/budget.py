@@ -6,6 +6,8 @@ import time
 # Until a checkpoint has been timed, this share of the budget is kept for the last one.
 _FIRST_RESERVE = 0.1
 _SAFETY_FACTOR = 2.0
+# The first steps are slow, and must not hurry a run that has time to spare.
+_HEAD_START = 0.02
 _TRAINING_PER_CHECKPOINT = 8
 
 
@@ -26,11 +28,12 @@ class TimeBudget:
         self._started = self._last_checkpoint = time.monotonic()
 
     def share_used(self) -> float:
-        """How much of the time for updates has passed. Always 0 with no limit."""
+        """How much of the time for updates has passed; none if there is no limit."""
         if not self._is_limited:
             return 0.0
         available = self._deadline - self._reserve - self._started
-        return (time.monotonic() - self._started) / available if available > 0 else math.inf
+        used = (time.monotonic() - self._started) / available if available > 0 else math.inf
+        return (used - _HEAD_START) / (1 - _HEAD_START)
 
     def can_afford_checkpoint(self) -> bool:
         """In a short run, evaluations must not eat the time for training."""

@@ -230,3 +230,8 @@ def test_a_tagger_trained_on_given_tokens_also_reads_raw_text(tmp_path):
 def test_an_impossible_value_is_refused(data, tmp_path, name, value, message):
     with pytest.raises(ValueError, match=message):
         train("textcat", data, tmp_path / "out", 2, {name: value})
+
+
+def test_a_generous_time_limit_changes_nothing(data, tmp_path):
+    free, limited = (train("ner", data, tmp_path / str(m), 40, minutes=m) for m in (None, 30))
+    assert np.array_equal(toy.weights_of(free), toy.weights_of(limited))
