@@ -161,13 +161,13 @@ commands:
     help: "Join the four components in one pipeline"
     script:
       - >-
-        python -m spacy assemble configs/assemble.cfg training/${vars.name} --nlp.lang ${vars.lang}
-        --paths.textcat training/${vars.name}-parts/textcat
-        --paths.ner training/${vars.name}-parts/ner
-        --paths.lm training/${vars.name}-parts/lm
-        --paths.translator training/${vars.name}-parts/translator
+        python scripts/assemble.py training/${vars.name}
+        training/${vars.name}-parts/textcat
+        training/${vars.name}-parts/ner
+        training/${vars.name}-parts/lm
+        training/${vars.name}-parts/translator
     deps:
-      - "configs/assemble.cfg"
+      - "scripts/assemble.py"
       - "training/${vars.name}-parts"
     outputs:
       - "training/${vars.name}"

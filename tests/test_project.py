@@ -33,13 +33,14 @@ def script(name):
     return runpy.run_path(toy.ROOT / "scripts" / f"{name}.py")
 
 
+@pytest.mark.filterwarnings("ignore:.*trained on the language 'de'")
 def test_the_workflow_all(project, data):
     for task in toy.TASKS:
         path = project / "configs" / f"{task}.cfg"
         config = spacy.util.load_config(path, overrides=toy.small_overrides(task, steps=20))
         config.to_disk(path, interpolate=False)
     own_files = {f"{task}_data": data[task] for task in ("textcat", "lm", "translator")}
-    printed = run(project, "all", **own_files).stdout
+    printed = run(project, "all", source_lang="de", **own_files).stdout
 
     assembled = spacy.load(project / "training" / "demo")
     assert assembled.pipe_names == [f"nnlect_{task}" for task in toy.TASKS]
