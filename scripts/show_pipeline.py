@@ -3,10 +3,11 @@
 import json
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import spacy
-from spacy.tokens import DocBin
+from spacy.tokens import Doc, DocBin
 
 from spacy_nnlect.display.plain_text import describe_doc, format_score
 
@@ -36,9 +37,12 @@ def print_scores(metrics: Path, is_starter: dict[str, bool]) -> None:
         print(STARTER_NOTE)
 
 
-def first_test_texts(pipeline: Path, nlp: spacy.Language) -> list[str]:
-    files = [Path("corpus", pipeline.name, task, "test.spacy") for task in HEADLINES]
-    return [next(DocBin().from_disk(file).get_docs(nlp.vocab)).text[:200] for file in files]
+def first_test_docs(pipeline: Path, nlp: spacy.Language) -> Iterator[Doc]:
+    """Unrelated corpora share no domain, so each text goes through its own component only."""
+    for task in HEADLINES:
+        saved = DocBin().from_disk(Path("corpus", pipeline.name, task, "test.spacy"))
+        text = next(saved.get_docs(nlp.vocab)).text[:200]
+        yield nlp(text, disable=[name for name in nlp.pipe_names if name != f"nnlect_{task}"])
 
 
 if __name__ == "__main__":
@@ -46,8 +50,7 @@ if __name__ == "__main__":
     from_starter = [source.resolve().is_relative_to(STARTER) for source in sources]
     print_scores(metrics, dict(zip(HEADLINES, from_starter, strict=True)))
     nlp = spacy.load(pipeline)
-    texts = STARTER_SENTENCES if all(from_starter) else first_test_texts(pipeline, nlp)
-    for doc in nlp.pipe(texts):
+    for doc in nlp.pipe(STARTER_SENTENCES) if all(from_starter) else first_test_docs(pipeline, nlp):
         print(f"\n{doc.text}\n{describe_doc(doc)}")
     python = sys.executable.removeprefix(os.getcwd() + os.sep)
     print(f"\nType your own sentences:\n  {python} -m spacy_nnlect predict {pipeline}")
