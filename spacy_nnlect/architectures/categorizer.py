@@ -229,7 +229,8 @@ class Categorizer(BridgedModule):
     def _all_member_logits(self, docs: Sequence[Doc]) -> tuple[Tensor, list[int]]:
         """In groups of bounded size. Also the number of words in each Doc."""
         sizes = [len(doc) + 1 for doc in docs]
-        if len(docs) * max(sizes) <= _TOKENS_AT_ONCE:
+        is_padded = len(self.network.recurrences) > 0
+        if (len(docs) * max(sizes) if is_padded else sum(sizes)) <= _TOKENS_AT_ONCE:
             tokens = self.words(docs)
             return self._member_logits(docs, tokens), tokens.lengths.tolist()
         logits = torch.empty(len(self.votes), len(docs), len(self.biases))

@@ -4,7 +4,6 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
-from itertools import repeat
 
 import numpy as np
 import torch
@@ -26,9 +25,6 @@ class WordTable:
         self._lock = threading.Lock()
         self._start_afresh(0)
 
-    def __len__(self) -> int:
-        return len(self._rows)
-
     def look_up(
         self, orths: list[int], encode: Callable[[list[int]], tuple[Tensor, np.ndarray]]
     ) -> tuple[Tensor, np.ndarray, np.ndarray]:
@@ -37,20 +33,16 @@ class WordTable:
         `encode` gives the vectors and keys of the distinct words that the table lacks.
         """
         with self._lock:
-            rows = self._find(orths)
-            if -1 in rows:
-                missing = list({o: None for o, row in zip(orths, rows, strict=True) if row < 0})
+            missing = list(set(orths).difference(self._rows))
+            if missing:
                 if len(self._rows) + len(missing) > len(self._keys):
-                    missing = list(dict.fromkeys(orths))
+                    missing = list(set(orths))
                     self._start_afresh(max(CAPACITY, len(missing)))
                 start, end = len(self._rows), len(self._rows) + len(missing)
                 self._vectors[start:end], self._keys[start:end] = encode(missing)
                 self._rows.update(zip(missing, range(start, end), strict=True))
-                rows = self._find(orths)
-            return self._vectors, self._keys, np.array(rows, dtype=np.int64)
-
-    def _find(self, orths: list[int]) -> list[int]:
-        return list(map(self._rows.get, orths, repeat(-1)))
+            rows = np.fromiter(map(self._rows.__getitem__, orths), np.int64, len(orths))
+            return self._vectors, self._keys, rows
 
     def _start_afresh(self, capacity: int) -> None:
         self._rows: dict[int, int] = {}

@@ -1,5 +1,7 @@
 """What can be known of a word without its context, as arrays for the word encoder."""
 
+import functools
+import string
 import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,6 +13,9 @@ from spacy.strings import get_string_id
 # Longer words are spelled by their two ends, which bounds the work on any one token.
 _END_CHARS = 12
 _NGRAM_SIZES = (3, 4, 5)
+# Words of one outline have one shape, which spares most calls of spaCy's slow `word_shape`.
+_ASCII_SHAPES = str.maketrans(string.ascii_letters + string.digits, "x" * 26 + "X" * 26 + "0" * 10)
+_LONG_WORD = 100  # From this length on, spaCy gives all words one shape.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # Features that `initialize` did not see share these rows, so later training can learn them.
 _SPARE_ROWS = 4096
@@ -56,7 +61,14 @@ def word_keys(words: Sequence[str]) -> np.ndarray:
 
 def shape_keys(words: Sequence[str]) -> np.ndarray:
     """One key for each word's pattern of capitals and digits, such as Xxxxx."""
-    return np.array([get_string_id("s" + word_shape(word)) for word in words], dtype=np.uint64)
+    return np.array(
+        [_shape_key(word.translate(_ASCII_SHAPES)[:_LONG_WORD]) for word in words], dtype=np.uint64
+    )
+
+
+@functools.lru_cache(maxsize=4096)
+def _shape_key(outline: str) -> int:
+    return get_string_id("s" + word_shape(outline))
 
 
 def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from spacy.strings import StringStore
+from spacy.lang.lex_attrs import word_shape
+from spacy.strings import StringStore, get_string_id
 from spacy.vectors import Vectors
 
 from spacy_nnlect.text import word_features as features
@@ -22,6 +23,12 @@ def test_a_words_features_do_not_depend_on_its_neighbours(make_bags, words):
     for word, own in zip(words, np.split(items, edges[1:-1]), strict=True):
         assert len(own)
         assert np.array_equal(own, make_bags([word]).items)
+
+
+@given(words=st.lists(st.text() | st.text("aB7é-", min_size=95, max_size=105)))
+def test_shapes_are_spacys(words):
+    expected = [get_string_id("s" + word_shape(word)) for word in words]
+    assert features.shape_keys(words).tolist() == expected
 
 
 def test_words_share_exactly_their_common_ngrams():
