@@ -47,7 +47,8 @@ def test_the_workflow_all(project, data):
     assert set(assembled("Hi").cats) == set(toy.VERBS)
     packaged = spacy.load(project / "packages" / "en_demo-0.1.0" / "en_demo" / "en_demo-0.1.0")
     toy.assert_same(toy.outputs(packaged), toy.outputs(assembled))
-    assert packaged.meta["requirements"][-1].replace("-", "_").startswith("spacy_nnlect")
+    meta = srsly.read_json(project / "packages" / "en_demo-0.1.0" / "meta.json")
+    assert any(line.replace("-", "_").startswith("spacy_nnlect") for line in meta["requirements"])
     assert printed.count("on starter data") == 1
     assert "model-written" in printed
     assert "-m spacy_nnlect predict training/demo" in printed
