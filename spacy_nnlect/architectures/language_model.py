@@ -70,7 +70,7 @@ def _learn(docs: Sequence[Doc], *, kind: UnitKind, max_units: int) -> Facts:
         texts = [text[a:b] for text in (doc.text for doc in docs) for a, b in lines(text)]
         saved = learn_units(kind, texts, max_units=max_units)
     units = _load(saved)
-    stream = [unit for doc in docs for unit in _stream(_read_lines(doc, units))]
+    stream = [unit for doc in docs for unit in _stream(_read_lines(doc, doc.text, units))]
     return {"units": saved, "counts": np.bincount(stream, minlength=len(units)).tolist()}
 
 
@@ -82,13 +82,14 @@ class LanguageModel(BridgedModule):
 
     def loss(self, docs: Sequence[Doc], *, golds: Sequence[Doc]) -> Tensor:
         """Mean cross-entropy a unit. The text is its own gold standard."""
-        streams = [_stream(_read_lines(doc, self.units)) for doc in docs]
+        streams = [_stream(_read_lines(doc, doc.text, self.units)) for doc in docs]
         blocks = self._score_blocks(streams, max_time=_MAX_BACKPROP_UNITS)
         return -torch.cat([log_probs for _, _, log_probs in blocks]).mean()
 
     def predict(self, docs: Sequence[Doc]) -> list[TextScore | None]:
         """None for a Doc with nothing but whitespace."""
-        texts = [_read_lines(doc, self.units) for doc in docs]
+        raws = [doc.text for doc in docs]
+        texts = [_read_lines(doc, raw, self.units) for doc, raw in zip(docs, raws, strict=True)]
         parts: list[list[np.ndarray]] = [[] for _ in docs]
         blocks = self._score_blocks([_stream(text) for text in texts], max_time=_PADDED_UNITS)
         for group, counts, log_probs in blocks:
@@ -96,8 +97,8 @@ class LanguageModel(BridgedModule):
             for index, row in zip(group, rows, strict=True):
                 parts[index].append(row)
         return [
-            _summarize(doc, text, np.concatenate(rows, dtype=np.float64)) if text else None
-            for doc, text, rows in zip(docs, texts, parts, strict=True)
+            _summarize(raw, text, np.concatenate(rows, dtype=np.float64)) if text else None
+            for raw, text, rows in zip(raws, texts, parts, strict=True)
         ]
 
     def _score_blocks(
@@ -133,8 +134,8 @@ def _words(doc: Doc) -> tuple[list[str], list[int]]:
     return words, (table[:, 1] + table[:, 2]).tolist()
 
 
-def _read_lines(doc: Doc, units: Units | TokenUnits) -> list[_Line]:
-    text = doc.text
+def _read_lines(doc: Doc, text: str, units: Units | TokenUnits) -> list[_Line]:
+    """`text` is `doc.text`, which spaCy builds anew each time it is asked."""
     result = []
     if isinstance(units, TokenUnits):
         words, ends = _words(doc)
@@ -153,9 +154,8 @@ def _stream(text: list[_Line]) -> list[int]:
     return [unit for line in text for unit in (*line.units, END)]
 
 
-def _summarize(doc: Doc, text: list[_Line], log_probs: np.ndarray) -> TextScore:
+def _summarize(raw: str, text: list[_Line], log_probs: np.ndarray) -> TextScore:
     """Lay the units' scores along the text. An end mark falls on its line break, if any."""
-    raw = doc.text
     offsets: list[Any] = []
     scores: list[Any] = []
     position = 0

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
+from spacy.tokens import Doc
 
 from ..components.base import NeuralPipe
 from ..corpus.documents import Task, files_of, make_example, read_docs
@@ -17,10 +18,9 @@ def evaluate(
     """The scores of each component for which the file has a gold standard."""
     ours = {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, NeuralPipe)}
     tasks: set[Any] = {pipe.task for pipe in ours.values()}
-    task = task or _find_task(source, tasks, nlp, options)
     if not tasks or (task and task not in tasks):
         raise ValueError(f"This pipeline has no {task or 'spacy_nnlect'} component.")
-    docs = read_docs(task, source, nlp, options)
+    task, docs = _read(source, {task} if task else tasks, nlp, options)
     examples = [make_example(nlp, doc) for doc in docs]
     unrelated = [name for name, pipe in ours.items() if task and pipe.task != task]
     predicted = nlp.pipe((example.predicted for example in examples), disable=unrelated)
@@ -33,18 +33,17 @@ def evaluate(
     return scored
 
 
-def _find_task(
+def _read(
     source: str | Path, tasks: set[Task], nlp: Language, options: ReadOptions
-) -> Task | None:
-    """The first of the pipeline's tasks whose reader takes the file. Any text suits lm."""
+) -> tuple[Task | None, list[Doc]]:
+    """The first of the tasks whose reader takes the file, and its Docs. Any text suits lm."""
     path, *_ = files_of(source)
     if len(tasks) == 1:
-        return next(iter(tasks))
-    if path.suffix == ".spacy":
-        return None
-    for task in ("ner", "textcat", "translator", "lm"):
-        if task in tasks and (task != "lm" or format_of(path) == ".txt"):
-            with contextlib.suppress(CorpusError):
-                read_docs(task, source, nlp, options)
-                return task
-    return None
+        (only,) = tasks
+        return only, read_docs(only, source, nlp, options)
+    if path.suffix != ".spacy":
+        for task in ("ner", "textcat", "translator", "lm"):
+            if task in tasks and (task != "lm" or format_of(path) == ".txt"):
+                with contextlib.suppress(CorpusError):
+                    return task, read_docs(task, source, nlp, options)
+    return None, read_docs(None, source, nlp, options)
