@@ -37,7 +37,9 @@ def main() -> None:
             **corpus.options,
         )
         seconds = time.perf_counter() - started
-        (scores,) = evaluate(nlp, corpus.test, task=corpus.task, options=ReadOptions()).values()
+        (scores,) = evaluate(
+            nlp, corpus.test, task=corpus.task, options=ReadOptions()
+        ).scores.values()
         runs.append(
             {k: v for k, v in scores.items() if isinstance(v, float)} | {"seconds": seconds}
         )

@@ -2,9 +2,11 @@
 
 from .components import lm, ner, textcat  # noqa: F401  (importing registers the factories)
 from .components.translator import translation_example
+from .corpus.texts import check_text
+from .display.render import render
 from .extensions import to_json
 from .text.hand_features import HandFeatures
 from .training.driver import train
 
-__all__ = ["HandFeatures", "to_json", "train", "translation_example"]
-__version__ = "0.1.0"
+__all__ = ["HandFeatures", "check_text", "render", "to_json", "train", "translation_example"]
+__version__ = "0.2.0"

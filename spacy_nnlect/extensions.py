@@ -7,9 +7,14 @@ scores are one array a Doc, by character offset, so they outlast retokenizing.
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
+from spacy.attrs import IDX
 from spacy.tokens import Doc, Span, Token
+
+# So that `render(doc)` can ask for explanations, which are too dear to store on every Doc.
+LIVE_COMPONENTS: WeakSet[Any] = WeakSet()
 
 _BY_OFFSET = "_by_offset"
 _DOC_OUTPUTS = (
@@ -47,6 +52,15 @@ def register_log_prob(name: str) -> None:
 
 def register_confidence(name: str) -> None:
     _register(Span, name, get_confidence)
+
+
+def register_alignment(name: str) -> None:
+    _register(Doc, name, _get_alignment)
+
+
+def set_alignment(name: str, doc: Doc, links: np.ndarray) -> None:
+    """links: (words, 3) of a character's offset in the text, and a translated word's extent."""
+    doc.user_data[_offsets_key(name)] = (text_length(doc), links)
 
 
 def set_log_prob_curve(name: str, doc: Doc, curve: np.ndarray | None) -> None:
@@ -123,6 +137,7 @@ def to_json(doc: Doc) -> dict[str, Any]:
         is_foreign = Doc.has_extension(name) and _getter(Doc, name) is not _get_value
         if name.endswith(_DOC_OUTPUTS) and not is_foreign:
             result[name] = _get_value(name, doc)
+    result |= {name: _get_alignment(name, doc) for name in by_offset if name.endswith("alignment")}
     if doc.ents or (confidences and not doc.spans):
         result["ents"] = list(map(describe, doc.ents))
     if doc.spans:
@@ -171,6 +186,15 @@ def _fresh(name: str, doc: Doc) -> Sequence[Any] | None:
     """Scores by offset, unless `Span.as_doc` copied them here from a longer text."""
     stored = doc.user_data.get(_offsets_key(name))
     return stored[1:] if stored and stored[0] == text_length(doc) else None
+
+
+def _get_alignment(name: str, doc: Doc) -> list[tuple[int, int, int]] | None:
+    stored = _fresh(name, doc)
+    if stored is None:
+        return None
+    offsets, starts, ends = stored[0].T
+    tokens = doc.to_array(IDX).astype(np.int64).searchsorted(offsets, side="right") - 1
+    return list(zip(tokens.tolist(), starts.tolist(), ends.tolist(), strict=True))
 
 
 def _token_log_prob(name: str, token: Token) -> float | None:

@@ -32,3 +32,11 @@ def nlp(task):
 def data(tmp_path):
     """The toy corpora, as the files of each task's plainest format."""
     return toy.write_files(tmp_path / "data")
+
+
+@pytest.fixture(scope="session")
+def pipeline(tmp_path_factory):
+    """The folder of a pipeline with all four components, which no test may change."""
+    folder = tmp_path_factory.mktemp("pipeline")
+    toy.combined().to_disk(folder)
+    return folder

@@ -5,21 +5,11 @@ import sys
 
 import pytest
 import spacy
-from typer.testing import CliRunner
 
-from spacy_nnlect.cli.main import app
+from spacy_nnlect.cli.main import app, main
 
 from . import toy
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
-
-
-@pytest.fixture
-def pipeline(tmp_path):
-    toy.combined().to_disk(tmp_path / "pipeline")
-    return tmp_path / "pipeline"
+from .toy import run
 
 
 def test_the_files_in_configs_are_the_commands_output(task):
@@ -59,6 +49,7 @@ def test_predict_reads_a_files_lines_or_its_text_column(pipeline, data):
         list(map(json.loads, run("predict", pipeline, data[task]).splitlines()))
         for task in ("textcat", "lm")
     )
+    assert [own.pop("label") for own in from_jsonl] == [row[1] for row in toy.ROWS]
     toy.assert_same(from_jsonl, expected)
     toy.assert_same(from_lines[::2], expected)
 
@@ -93,11 +84,41 @@ def test_convert_holds_out_what_a_folder_lacks(data, tmp_path):
         run("convert", "ner", folder, tmp_path / "out")
 
 
-def test_a_mistake_gives_one_line_and_no_traceback(tmp_path):
-    command = ["-m", "spacy_nnlect", "train", "ner", "absent.conll", "--output", "out"]
-    result = toy.run_python(*command, check=False, cwd=tmp_path)
-    assert (result.returncode, result.stderr) == (1, "Error: absent.conll: no such file.\n")
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train ner absent.conll --output out", "absent.conll: no such file."),
+        ("train nerr a --output out", "'nerr' is not one of"),
+        ("train ner a", "Missing option '--output'"),
+        ("train ner a --output out --training.dropout", "needs a value"),
+        ("config ner --components.nnlect_ner.model.width wide", "width"),
+        ("config ner --lang klingon", "klingon"),
+        ("predict absent", "absent"),
+        ("predict absent --n-process two", "--n-process"),
+        ("predikt", "No such command"),
+    ],
+)
+def test_a_mistake_gives_one_line(arguments, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["spacy_nnlect", *arguments.split()])
+    with pytest.raises(SystemExit) as stop:
+        main()
+    (line,) = capsys.readouterr().err.splitlines()
+    assert stop.value.code
+    assert line.startswith("Error: ")
+    assert message in line
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", app.registered_commands, ids=lambda command: command.name)
+def test_help_shows_an_example(command):
+    assert f"Example: python -m spacy_nnlect {command.name}" in run(command.name, "--help")
+
+
+def test_sample(pipeline):
+    printed = run("sample", pipeline, "--prefix", "Ann loves", "--count", 3, "--seed", 5)
+    pipe = spacy.load(pipeline).get_pipe("nnlect_lm")
+    assert printed.splitlines() == [pipe.sample("Ann loves", seed=seed) for seed in (5, 6, 7)]
 
 
 def test_evaluate_tells_the_task_from_the_content(pipeline, data, tmp_path):

@@ -20,6 +20,11 @@ def test_a_saved_pipeline_and_corpus_give_what_they_gave(folder):
     nlp = spacy.load(folder / "pipeline")
     expected = srsly.read_json(folder / "outputs.json")
     assert len(nlp.pipe_names) == 4
-    toy.assert_same(toy.outputs(nlp, [output["text"] for output in expected]), expected)
+    for saved, now in zip(
+        expected, toy.outputs(nlp, [own["text"] for own in expected]), strict=True
+    ):
+        # A later release may add outputs and flags, but changes none.
+        assert set(saved.pop("translation_flags")) <= set(now["translation_flags"])
+        toy.assert_same({name: now[name] for name in saved}, saved)
     (pair,) = read_docs("translator", folder / "pairs.spacy", nlp, ReadOptions())
     assert (pair.text, pair._.translation) == ("Ann loves Rome.", "Ann adore Rome.")

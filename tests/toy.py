@@ -15,16 +15,18 @@ import spacy
 from spacy.training import Example
 from spacy.util import fix_random_seed, minibatch
 from thinc.api import Adam
+from typer.testing import CliRunner
 
 from spacy_nnlect import to_json, translation_example
 from spacy_nnlect.bridge.layer import shim_of
+from spacy_nnlect.cli.main import app
 
 ROOT = Path(__file__).parents[1]
 TASKS = ["textcat", "ner", "lm", "translator"]
 SMALL = {
     "textcat": {"embedding_width": 16, "word_width": 32},
     "ner": {"embedding_width": 8, "character_filters": 16, "word_width": 24, "width": 16},
-    "lm": {"width": 32},
+    "lm": {"embedding_width": 24, "width": 32},
     "translator": {"width": 48, "decoder_depth": 1},
 }
 PEOPLE = ["Ann", "Bob", "Carla Diaz", "Dev", "Eve Long", "Finn"]
@@ -88,7 +90,7 @@ def train(task, training=None, *, epochs=12, seed=0, **config):
 
 @functools.cache
 def _pickled(task, model):
-    epochs = 25 if task == "translator" else 12
+    epochs = 40 if task == "translator" else 12
     return pickle.dumps(train(task, model=model, epochs=epochs))
 
 
@@ -159,6 +161,11 @@ def write_files(folder):
 def small_overrides(task, steps=30):
     sizes = {f"components.nnlect_{task}.model.{key}": value for key, value in SMALL[task].items()}
     return sizes | {"training.max_steps": steps, "training.eval_frequency": steps}
+
+
+def run(*arguments):
+    """What a command prints."""
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
 
 
 def run_python(*arguments, check=True, timeout=240, **options):

@@ -165,6 +165,7 @@ class Categorizer(BridgedModule):
         self.register_buffer("thresholds", torch.full((labels,), 0.5))
 
     def weights_changed(self) -> None:
+        super().weights_changed()
         self.words.table.reset()
 
     def loss(self, docs: Sequence[Doc], *, golds: Sequence[list[float]]) -> Tensor:

@@ -1,7 +1,7 @@
 """The entity tagger's model: Docs in, scored entities out."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import accumulate, pairwise
 from typing import Any, Literal, NamedTuple
 
@@ -13,6 +13,7 @@ from spacy.util import registry
 from spacy.vectors import Vectors
 from thinc.api import Model
 from torch import Tensor
+from torch.nn import functional
 
 from ..bridge.layer import torch_layer
 from ..bridge.shim import BridgedModule, Facts
@@ -30,8 +31,11 @@ from .words import Tokens, WordEmbedder, learn_word_facts
 
 _SENTENCE_END_KEYS = np.sort(word_keys(Sentencizer.default_punct_chars))
 _MAX_SEGMENT_TOKENS = 128
-_PADDED_TOKENS = 2048
+_PADDED_TOKENS = 768
 _NEW_TAG_SCORE = -8.0
+_BONUSES = np.arange(0, 4.5, 0.5)
+# A bonus must earn this much F for each point of it, or the gain may be chance.
+_F_PER_BONUS = 0.001
 
 
 class Entity(NamedTuple):
@@ -41,12 +45,19 @@ class Entity(NamedTuple):
     confidence: float
 
 
-class _Decoded(NamedTuple):
-    """A group of Docs after Viterbi, with what is needed to work out confidences."""
+class _Scored(NamedTuple):
+    """The tokens of some Docs end to end, without the whitespace tokens."""
 
-    scores: np.ndarray  # (docs, time, tags)
-    paths: list[tuple[int, int, list[int]]]  # each entity's row, first position and tags
-    entities: list[tuple[int, int, int, str]]  # its Doc, start, end and label
+    scores: np.ndarray  # (tokens, tags)
+    edges: np.ndarray  # (docs + 1,) where each Doc's tokens start
+    places: np.ndarray  # (tokens,) each one's index in its Doc
+
+
+class _Decoded(NamedTuple):
+    path: np.ndarray  # (tokens,) tags
+    firsts: np.ndarray  # (entities,) first tokens
+    lasts: np.ndarray
+    entities: list[tuple[int, int, int, str]]  # each one's Doc, start, end and label
 
 
 @registry.architectures("spacy_nnlect.Tagger.v1")
@@ -54,17 +65,17 @@ def build_tagger(
     *,
     embedding_width: int = 32,
     character_filters: int = 64,
-    word_width: int = 160,
+    word_width: int = 96,
     max_vectors: int = 180_000,
     window: int = 0,
     cell: Cell = "lstm",
-    width: int = 128,
+    width: int = 80,
     depth: int = 1,
     bidirectional: bool = True,
     output: Literal["crf", "softmax"] = "crf",
     lower_case: float = 0.12,
     upper_case: float = 0.03,
-    joined: float = 0.4,
+    joined: float = 0.5,
 ) -> Model[list[Doc], Any]:
     """The last three are the shares of training text that are recased or run together."""
     encoder = partial(
@@ -99,7 +110,9 @@ def _learn(
 
 
 class Tagger(BridgedModule):
+    # What `calibrate` fits: a divisor of all scores, and a score for each entity in the search.
     temperature: Tensor
+    entity_bonus: Tensor
 
     def __init__(
         self,
@@ -112,13 +125,24 @@ class Tagger(BridgedModule):
         super().__init__()
         self._tags = biluo_tags(facts["labels"])
         self._tag_ids = {tag: index for index, tag in enumerate(self._tags)}
+        self._is_first, self._is_last = biluo_edges(np.arange(len(self._tags)))
         self._variation = variation
-        self.words = WordEmbedder(facts["words"], encoder)
+        self.words = WordEmbedder(facts["words"], encoder, self.fast_path)
         self.network = network(legal_transitions=legal_transitions(self._tags))
+        self._run = self.fast_path(self.network, "forward", self._example)
         self.register_buffer("temperature", torch.ones(()))
+        self.register_buffer("entity_bonus", torch.zeros(()))
 
     def weights_changed(self) -> None:
+        super().weights_changed()
         self.words.table.reset()
+
+    def warm_up(self) -> None:
+        super().warm_up()
+        scores = np.zeros((1, len(self._tags)))
+        scores[0, -1] = 1000
+        scored = _Scored(scores, np.array([0, 1]), np.array([0]))
+        self._confidences(scored, self._decode(scored, 0.0), 1.0)
 
     def prepare_to_grow(self) -> None:
         self.network.output.weight.data.zero_()
@@ -128,96 +152,108 @@ class Tagger(BridgedModule):
         """golds: BILUO tags that are well formed without whitespace; None where unknown."""
         tokens = self.words(docs, self._variation.casings(len(docs)))
         tag_ids = [-1 if tag is None else self._tag_ids[tag] for tags in golds for tag in tags]
-        known = np.array(tag_ids)[tokens.kept]
-        emissions = self._emissions(tokens._replace(lengths=self._variation.join(tokens.lengths)))
-        every_tag = np.arange(len(self._tags))
-        total = torch.zeros(())
-        for _, places, real in _lattice_batches(tokens.lengths):
-            gold = np.where(real, known[places], 0)[:, :, None]
-            total = total + self.network.crf.loss(
-                emissions.index_select(0, torch.from_numpy(places.ravel())).view(*real.shape, -1),
-                possible=real[:, :, None] | (every_tag == 0),
-                gold=(gold == every_tag) | (gold < 0),
-            )
+        known = np.array(tag_ids)[tokens.kept, None]
+        gold = (known == np.arange(len(self._tags))) | (known < 0)
+        lengths = self._variation.join(tokens.lengths)
+        outputs, sources = [], []
+        for places, real in _grids(tokens._replace(lengths=lengths)):
+            inputs = functional.embedding(torch.from_numpy(tokens.rows[places]), tokens.vectors)
+            scores = self.network(inputs, torch.from_numpy(real.sum(axis=1))).flatten(0, 1)
+            outputs.append(scores.index_select(0, torch.from_numpy(np.flatnonzero(real))))
+            sources.append(places[real])
+        order = torch.from_numpy(np.concatenate(sources).argsort())
+        emissions = torch.cat(outputs).index_select(0, order)
         # A fixed divisor gives a token the same weight in a batch of short or of long sentences.
-        return total / 100
+        return self.network.crf.loss(emissions, _edges(tokens.lengths), gold) / 100
 
     def predict(
         self, docs: Sequence[Doc], *, taken: np.ndarray | None = None
     ) -> list[list[Entity]]:
         """taken: for all tokens end to end, whether another entity has that token."""
         found: list[list[Entity]] = [[] for _ in docs]
-        for decoded in self._decode(docs, taken):
-            confidences = self._confidences(decoded, self.temperature.item())
+        scored = self._score(docs, taken)
+        decoded = self._decode(scored, self.entity_bonus.item())
+        if decoded.entities:
+            confidences = self._confidences(scored, decoded, self.temperature.item()).tolist()
             for (index, *entity), confidence in zip(decoded.entities, confidences, strict=True):
                 found[index].append(Entity._make([*entity, confidence]))
         return found
 
     @torch.inference_mode()
     def calibrate(
-        self, docs: Sequence[Doc], *, judge: Callable[[int, int, int, str], bool | None]
+        self,
+        docs: Sequence[Doc],
+        *,
+        judge: Callable[[int, int, int, str], bool | None],
+        gold_count: int,
     ) -> None:
-        """Fit the temperature that divides the CRF's scores, which leaves the best path as it is.
+        """Choose the bonus that gives the highest F, then the temperature for its entities.
 
         `judge` says of a Doc's index and an entity whether it is right, or None if unknown.
         """
-        groups = list(self._decode(docs, None))
-        verdicts = [judge(*entity) for decoded in groups for entity in decoded.entities]
-        known = np.array([verdict is not None for verdict in verdicts], dtype=bool)
-        right = np.array(verdicts, dtype=bool)
+        scored, judge = self._score(docs, None), cache(judge)
 
-        def loss_at(temperature: float) -> float:
-            confidences = [c for decoded in groups for c in self._confidences(decoded, temperature)]
-            return log_loss(np.array(confidences)[known], right[known])
+        def verdicts(decoded: _Decoded) -> tuple[np.ndarray, np.ndarray]:
+            """Which entities can be judged, and of those which are right."""
+            found = [judge(*entity) for entity in decoded.entities]
+            known = np.array([verdict is not None for verdict in found], dtype=bool)
+            return known, np.array(found, dtype=bool)[known]
 
-        self.temperature.fill_(best_temperature(loss_at))
-
-    def _decode(self, docs: Sequence[Doc], taken: np.ndarray | None) -> Iterator[_Decoded]:
-        tokens = self.words(docs)
-        if not len(tokens.rows):
-            return
-        emissions = self._emissions(tokens).numpy()
-        if taken is not None:
-            emissions[taken[tokens.kept], 1:] = -np.inf
-        in_batch = tokens.kept.nonzero()[0]
-        doc_starts = list(accumulate(map(len, docs), initial=0))
-        transitions = self.network.crf.transition_scores()
-        for group, places, real in _lattice_batches(tokens.lengths):
-            decoded = _Decoded(emissions[places], [], [])
-            decoded.scores[~real, 1:] = -np.inf
-            paths = viterbi(decoded.scores, transitions)
-            (rows, firsts), (_, lasts) = (edge.nonzero() for edge in biluo_edges(paths))
-            starts, ends = in_batch[places[rows, firsts]], in_batch[places[rows, lasts]] + 1
-            for row, first, last, start, end in np.array(
-                [rows, firsts, lasts, starts, ends]
-            ).T.tolist():
-                tags, offset = paths[row, first : last + 1].tolist(), doc_starts[group[row]]
-                label = self._tags[tags[0]][2:]
-                decoded.paths.append((row, first, tags))
-                decoded.entities.append((group[row], start - offset, end - offset, label))
-            if decoded.entities:
-                yield decoded
-
-    def _confidences(self, decoded: _Decoded, temperature: float) -> list[float]:
-        transitions = self.network.crf.transition_scores()
-        lattice = Lattice(decoded.scores / temperature, transitions / temperature)
-        return [lattice.probability(*path) for path in decoded.paths]
-
-    def _emissions(self, tokens: Tokens) -> Tensor:
-        """(tokens, tags). The network reads a sentence at a time, however long the Doc is."""
-        starts, lengths = _segments(tokens)
-        outputs, sources = [], []
-        for group in group_by_length(lengths.tolist(), padded_size=_PADDED_TOKENS):
-            places, real = _grid(starts[group], lengths[group], width=lengths[group[0]])
-            scores = self.network(
-                tokens.vectors,
-                torch.from_numpy(tokens.rows[places]),
-                torch.from_numpy(lengths[group]),
+        rights = [verdicts(self._decode(scored, bonus))[1] for bonus in _BONUSES]
+        f_scores = np.array([2 * own.sum() / max(len(own) + gold_count, 1) for own in rights])
+        bonus = _BONUSES[(f_scores - _F_PER_BONUS * _BONUSES).argmax()]
+        decoded = self._decode(scored, bonus)
+        known, right = verdicts(decoded)
+        self.entity_bonus.fill_(bonus)
+        self.temperature.fill_(
+            best_temperature(
+                lambda t: log_loss(self._confidences(scored, decoded, t)[known], right)
             )
-            outputs.append(scores.flatten(0, 1))
-            sources.append(np.where(real, places, len(tokens.rows)).ravel())
-        order = np.concatenate(sources).argsort()[: len(tokens.rows)]
-        return torch.cat(outputs).index_select(0, torch.from_numpy(order))
+        )
+
+    def _score(self, docs: Sequence[Doc], taken: np.ndarray | None) -> _Scored:
+        tokens = self.words(docs)
+        scores = np.empty((len(tokens.rows), len(self._tags)))
+        vectors = tokens.vectors.numpy()
+        for places, real in _grids(tokens):
+            (emissions,) = self._run(vectors.take(tokens.rows[places], axis=0), real.sum(axis=1))
+            scores[places[real]] = emissions[real]
+        if taken is not None:
+            scores[taken[tokens.kept], 1:] = -np.inf
+        doc_starts = np.array(list(accumulate(map(len, docs), initial=0))[:-1])
+        places = tokens.kept.nonzero()[0] - doc_starts.repeat(tokens.lengths)
+        return _Scored(scores, _edges(tokens.lengths), places)
+
+    def _decode(self, scored: _Scored, bonus: float) -> _Decoded:
+        scores, edges, places = scored
+        transitions = self.network.crf.transition_scores() + bonus * self._is_first
+        path = viterbi(scores, edges, transitions)
+        firsts, lasts = self._is_first[path].nonzero()[0], self._is_last[path].nonzero()[0]
+        indices = edges.searchsorted(firsts, side="right") - 1
+        labels = [self._tags[tag][2:] for tag in path[firsts].tolist()]
+        columns = indices.tolist(), places[firsts].tolist(), (places[lasts] + 1).tolist(), labels
+        return _Decoded(path, firsts, lasts, list(zip(*columns, strict=True)))
+
+    def _confidences(self, scored: _Scored, decoded: _Decoded, temperature: float) -> np.ndarray:
+        transitions = self.network.crf.transition_scores() / temperature
+        lattice = Lattice(scored.scores / temperature, scored.edges, transitions)
+        return lattice.probabilities(decoded.path, decoded.firsts, decoded.lasts)
+
+    def _example(self) -> list[Tensor]:
+        return [torch.zeros(2, 3, self.words.encoder.width), torch.tensor([3, 2])]
+
+
+def _edges(lengths: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], lengths.cumsum()])
+
+
+def _grids(tokens: Tokens) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Batches of sentences: (rows, width) token positions, and which of them aren't padding."""
+    starts, lengths = _segments(tokens)
+    for group in group_by_length(lengths.tolist(), padded_size=_PADDED_TOKENS):
+        steps = np.arange(lengths[group[0]])
+        real = steps < lengths[group, None]
+        yield (starts[group, None] + steps) * real, real
 
 
 def _segments(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
@@ -233,17 +269,3 @@ def _segments(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
     ]
     bounds = np.array([*starts, edges[-1]])
     return bounds[:-1], bounds[1:] - bounds[:-1]
-
-
-def _lattice_batches(lengths: np.ndarray) -> Iterator[tuple[list[int], np.ndarray, np.ndarray]]:
-    """Groups of whole Docs, each with the column of padding that the CRF needs at the end."""
-    starts = lengths.cumsum() - lengths
-    for group in group_by_length(lengths.tolist(), padded_size=_PADDED_TOKENS):
-        yield group, *_grid(starts[group], lengths[group], width=lengths[group[0]] + 1)
-
-
-def _grid(starts: np.ndarray, lengths: np.ndarray, *, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """(rows, width) token positions, and which of them are real rather than padding."""
-    steps = np.arange(width)
-    real = steps < lengths[:, None]
-    return (starts[:, None] + steps) * real, real

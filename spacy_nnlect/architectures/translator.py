@@ -1,9 +1,11 @@
 """The translator's model: Docs in, n-best translations out."""
 
 import math
+import random
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from statistics import fmean
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,22 +18,44 @@ from torch.nn import functional
 
 from ..bridge.layer import torch_layer
 from ..bridge.shim import BridgedModule, Facts
-from ..decoding.beam import Hypothesis, beam_search
-from ..networks.attention import Memory
+from ..networks.attention import Scoring
 from ..networks.recurrent import Cell
-from ..networks.translator import DecoderState, TranslatorNetwork
-from ..text.segmentation import MAX_ITEM_CHARS, Extent, bounded_parts, group_by_length, sentences
-from ..text.units import END, UnitKind, learn_units, load_units
+from ..networks.translator import TranslatorNetwork
+from ..text import protection
+from ..text.glossary import Glossary
+from ..text.lexicon import Lexicon, learn_lexicon
+from ..text.parts import Part, cut_parts
+from ..text.placeholders import SLOT_COUNT, Encoded, Speller, assign_slots
+from ..text.protection import Protected
+from ..text.segmentation import (
+    MAX_ITEM_CHARS,
+    Extent,
+    bounded_parts,
+    group_by_length,
+    lines,
+    sentences,
+)
+from ..text.training_pairs import encode_pair
+from ..text.units import BYTES, END, UnitKind, learn_units, load_units
+from .assembly import Outcome, Translation, copy_of, describe, join
+from .migrations import translator_from_format_1
 from .padding import pad
+from .search import SPARE_UNITS, Search
 
 _MIN_PART_CHARS = 100
-_SPARE_UNITS = 10
-_PADDED_UNITS = 8192
+_PADDED_UNITS = 2048
+# A source with this share of unknown words, or of unknown characters, is unlike the data.
+_UNLIKE_WORDS, _UNLIKE_CHARACTERS = 0.5, 0.01
 
 
-class Translation(NamedTuple):
-    candidates: list[tuple[str, float]]  # text and score, best first
-    truncated: bool
+class Settings(NamedTuple):
+    beam_size: int = 1
+    n_best: int = 1
+    split_sentences: bool = True
+    protect: bool = False
+    patterns: Sequence[re.Pattern[str]] = ()
+    keep_entities: Sequence[str] = ()
+    glossary: Glossary = Glossary({})
 
 
 @registry.architectures("spacy_nnlect.Translator.v1")
@@ -44,17 +68,21 @@ def build_translator(
     width: int = 192,
     encoder_depth: int = 1,
     decoder_depth: int = 2,
+    attention: Scoring = "dot",
     heads: int = 4,
     label_smoothing: float = 0.1,
 ) -> Model[list[Doc], Any]:
     if width % math.lcm(2, heads):
         raise ValueError(f"The width, {width}, must be even and a multiple of heads, {heads}.")
+    if decoder_depth < 1:
+        raise ValueError(f"The decoder needs a depth of at least 1, not {decoder_depth}.")
     network = partial(
         TranslatorNetwork,
         cell=cell,
         width=width,
         encoder_depth=encoder_depth,
         decoder_depth=decoder_depth,
+        attention=attention,
         heads=heads,
     )
     max_units = max_words if units == "word" else max_subwords
@@ -62,21 +90,29 @@ def build_translator(
         "nnlect_translator",
         learn=partial(_learn, kind=units, max_units=max_units),
         build=partial(Translator, network=network, label_smoothing=label_smoothing),
+        migrate=translator_from_format_1,
     )
 
 
-def _learn(docs: Sequence[Doc], *, targets: list[str], kind: UnitKind, max_units: int) -> Facts:
+def _learn(
+    docs: Sequence[Doc], *, targets: list[str], protect: bool | None, kind: UnitKind, max_units: int
+) -> Facts:
     sources = [doc.text.strip() for doc in docs]
     for text in (*sources, *targets):
         _require_short(text)
     saved = learn_units(kind, sources + targets, max_units=max_units)
     units = load_units(saved)
+    encoded = list(map(units.encode, targets))
     growth = [
-        (len(units.encode(target)) - _SPARE_UNITS / 2) / len(units.encode(source))
-        for source, target in zip(sources, targets, strict=True)
+        (len(target) - SPARE_UNITS / 2) / len(units.encode(source))
+        for source, target in zip(sources, encoded, strict=True)
     ]
     return {
         "units": saved,
+        # The source's own units would be half of the output layer's work. Bytes spell the rest.
+        "outputs": sorted({END, *BYTES, *units.cut(" "), *chain.from_iterable(encoded)}),
+        "placeholders": bool(protect) or kind != "char",
+        "lexicon": learn_lexicon(sources, targets),
         "max_growth": max(2.0, float(np.quantile(growth, 0.999, method="higher"))),
         "max_part_chars": max(_MIN_PART_CHARS, *map(len, sources)),
     }
@@ -87,74 +123,171 @@ class Translator(BridgedModule):
         self, facts: Facts, *, network: Callable[..., TranslatorNetwork], label_smoothing: float
     ) -> None:
         super().__init__()
-        self._facts = facts
         self._label_smoothing = label_smoothing
-        self.units = load_units(facts["units"])
-        self.network = network(units=len(self.units))
+        self._max_part_chars = facts["max_part_chars"]
+        self.by_character = facts["units"]["kind"] == "char"
+        self.has_placeholders: bool = facts["placeholders"]
+        self._speller = Speller(load_units(facts["units"]))
+        self._lexicon = facts["lexicon"] and Lexicon(facts["lexicon"])
+        slots, first = SLOT_COUNT * self.has_placeholders, self._speller.first_placeholder
+        outputs = [*facts["outputs"], *range(first, first + slots)]
+        self._logit_of_unit = {unit: place for place, unit in enumerate(outputs)}
+        self.network = network(units=first + slots, outputs=outputs)
+        self._search = Search(
+            self.fast_path(self.network, "encode", lambda: [torch.tensor([[1, 2, 3], [1, 2, -1]])]),
+            self.fast_path(self.network, "step", self._step_example),
+            [part.numpy() for part in self.network.start_state(1)],
+            np.array(outputs),
+            slots,
+            facts["max_growth"],
+        )
 
-    def loss(self, docs: Sequence[Doc], *, golds: Sequence[str]) -> Tensor:
+    def warm_up(self) -> None:
+        super().warm_up()
+        self._search([self._speller.encode("a", [], [])], 1, prune=True)
+
+    def loss(self, docs: Sequence[Doc], *, golds: Sequence[str], settings: Settings) -> Tensor:
         """Mean cross-entropy a target unit."""
-        sources = [self.units.encode(_require_short(doc.text.strip())) for doc in docs]
-        targets = [self.units.encode(_require_short(target)) for target in golds]
-        previous = torch.from_numpy(pad([[END, *target] for target in targets]))
-        following = torch.tensor([unit for target in targets for unit in (*target, END)])
-        logits = self.network(self._encode(sources), previous)
-        return functional.cross_entropy(logits, following, label_smoothing=self._label_smoothing)
-
-    def predict(self, docs: Sequence[Doc], *, beam_size: int = 1) -> list[Translation]:
-        texts = [doc.text for doc in docs]
-        extents = [self._cut(doc, text) for doc, text in zip(docs, texts, strict=True)]
-        parts = [text[a:b] for text, own in zip(texts, extents, strict=True) for a, b in own]
-        found = self._search(list(dict.fromkeys(parts)), beam_size)
-        return [
-            self._join(text, own, [found[text[a:b]] for a, b in own])
-            for text, own in zip(texts, extents, strict=True)
+        generator = (
+            random.Random(torch.randint(2**62, ()).item()) if self.has_placeholders else None
+        )
+        pairs = [
+            self._encode_pair(doc.text, target, settings, generator)
+            for doc, target in zip(docs, golds, strict=True)
         ]
+        return functional.cross_entropy(*self._force(pairs), label_smoothing=self._label_smoothing)
 
-    def _cut(self, doc: Doc, text: str) -> list[Extent]:
-        if self._facts["units"]["kind"] == "char":
-            item = _require_short(text.strip())
-            return [(text.index(item), text.index(item) + len(item))] if item else []
-        return [
-            part
-            for sentence in sentences(doc, text)
-            for part in bounded_parts(text, sentence, max_chars=self._facts["max_part_chars"])
-        ]
-
-    def _encode(self, sources: list[list[int]]) -> Memory:
-        ids = pad([[*source, END] for source in sources])
-        return self.network.encode(torch.from_numpy(ids))
-
-    def _search(self, texts: list[str], beam_size: int) -> dict[str, list[Hypothesis]]:
-        sources = [self.units.encode(text) for text in texts]
-        # Each hypothesis holds a score for every unit, which outweighs a short source.
-        sizes = [(len(source) + _SPARE_UNITS) * beam_size for source in sources]
-        found: dict[str, list[Hypothesis]] = {}
+    @torch.inference_mode()
+    def score_pairs(self, texts: Sequence[tuple[str, str]], settings: Settings) -> list[float]:
+        pairs = [self._encode_pair(source, target, settings, None) for source, target in texts]
+        scores = [0.0] * len(pairs)
+        sizes = [len(source) + len(target) + 1 for source, target in pairs]
         for group in group_by_length(sizes, padded_size=_PADDED_UNITS):
-            limits = [
-                math.ceil(len(sources[index]) * self._facts["max_growth"]) + _SPARE_UNITS
-                for index in group
-            ]
-            state = DecoderState(self._encode([sources[index] for index in group]))
-            beams = beam_search(
-                self.network.step, state, max_lengths=limits, beam_size=beam_size, end=END
-            )
-            found.update(zip((texts[index] for index in group), beams, strict=True))
-        return found
+            own = [pairs[index] for index in group]
+            losses = functional.cross_entropy(*self._force(own), reduction="none")
+            by_pair = losses.split([len(target) + 1 for _, target in own])
+            for index, pair_losses in zip(group, by_pair, strict=True):
+                scores[index] = -pair_losses.mean().item()
+        return scores
 
-    def _join(self, text: str, extents: list[Extent], beams: list[list[Hypothesis]]) -> Translation:
-        """Candidate k takes each part's k-th hypothesis, and keeps the whitespace between."""
-        if not beams:
-            return Translation([(text, 0.0)], truncated=False)
-        edges = [0, *(edge for extent in extents for edge in extent), len(text)]
-        gaps = [text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)]
-        candidates: dict[str, float] = {}
-        for rank in range(max(map(len, beams))):
-            chosen = [beam[min(rank, len(beam) - 1)] for beam in beams]
-            pieces = [self.units.decode(hypothesis.units) for hypothesis in chosen]
-            joined = "".join(gap + piece for gap, piece in zip(gaps, [*pieces, ""], strict=True))
-            candidates.setdefault(joined, fmean(hypothesis.score for hypothesis in chosen))
-        return Translation(list(candidates.items()), any(beam[0].truncated for beam in beams))
+    def predict(self, docs: Sequence[Doc], *, settings: Settings = Settings()) -> list[Translation]:  # noqa: B008
+        texts = [doc.text for doc in docs]
+        parts = [self._cut(doc, text, settings) for doc, text in zip(docs, texts, strict=True)]
+        distinct = list(dict.fromkeys(part[1:] for own in parts for part in own))
+        sources = [
+            self._speller.encode(text, spans, assign_slots(spans)) for text, spans in distinct
+        ]
+        outcomes = dict(zip(distinct, self._translate(sources, settings), strict=True))
+        return [
+            join(text, own, [outcomes[part[1:]] for part in own])
+            for text, own in zip(texts, parts, strict=True)
+        ]
+
+    def _translate(self, sources: list[Encoded], settings: Settings) -> list[Outcome]:
+        words = [_unprotected(source) for source in sources]
+        keeps = settings.protect and not self.by_character
+        is_copied = [
+            not any(map(str.isalnum, own)) and (keeps or bool(source.spans))
+            for source, own in zip(sources, words, strict=True)
+        ]
+        searched = [source for source, copied in zip(sources, is_copied, strict=True) if not copied]
+        beams = [beam[:1] for beam in self._search(searched, settings.beam_size, prune=True)]
+        if settings.n_best > 1:
+            # Pruning leaves few alternatives. They come from a search of their own, so that the
+            # best translation doesn't depend on how many are asked for.
+            wide = self._search(searched, settings.beam_size, prune=False)
+            for beam, others in zip(beams, wide, strict=True):
+                beam += [own for own in others if own.score < beam[0].score - 1e-6]
+        remaining, outcomes = iter(beams), []
+        for source, own, copied in zip(sources, words, is_copied, strict=True):
+            outcomes.append(
+                describe(self._speller, source, copy_of(source) if copied else next(remaining))
+            )
+            if self._is_unlike(source.text, own):
+                outcomes[-1].flags.add("unlike_training_data")
+        return outcomes
+
+    def _is_unlike(self, text: str, unprotected: str) -> bool:
+        if not self._lexicon:
+            return False
+        if self.by_character:
+            return bool(
+                self._lexicon.unknown_share(unprotected, by_character=True) > _UNLIKE_CHARACTERS
+            )
+        # Text in another script is all names, and so is judged whole.
+        has_words = any(map(str.isalpha, unprotected)) or text.isascii()
+        judged = unprotected if has_words else text
+        return bool(self._lexicon.unknown_share(judged, by_character=False) >= _UNLIKE_WORDS)
+
+    def _cut(self, doc: Doc, text: str, settings: Settings) -> list[Part]:
+        extents: list[Extent]
+        if self.by_character:
+            item = _require_short(text.strip())
+            extents = [(text.index(item), text.index(item) + len(item))] if item else []
+        elif settings.split_sentences:
+            extents = [
+                part
+                for sentence in sentences(doc, text)
+                for part in bounded_parts(text, sentence, max_chars=self._max_part_chars)
+            ]
+        else:
+            extents = [
+                (start, start + len(_require_short(text[start:end]))) for start, end in lines(text)
+            ]
+        entities = [
+            protection.as_it_is(text, entity.start_char, entity.end_char)
+            for entity in (doc.ents if settings.keep_entities else ())
+            if entity.label_ in settings.keep_entities
+        ]
+        return list(cut_parts(text, extents, self._protected(text, settings, entities)))
+
+    def _protected(
+        self, text: str, settings: Settings, entities: Sequence[Protected] = ()
+    ) -> list[Protected]:
+        if not self.has_placeholders:
+            return []
+        own = [
+            span for pattern in settings.patterns for span in protection.find_matches(text, pattern)
+        ]
+        chosen = [*settings.glossary.find(text), *entities]
+        if not settings.protect:
+            return protection.settle(text, [*own, *chosen])
+        found = chain(own, protection.find_code(text), chosen, protection.find_numbers(text))
+        return protection.settle(text, chain(found, self._lexicon.find_names(text)))
+
+    def _encode_pair(
+        self, source: str, target: str, settings: Settings, generator: random.Random | None
+    ) -> tuple[list[int], list[int]]:
+        pair = _require_short(source.strip()), _require_short(target.strip())
+        spans = self._protected(pair[0], settings)
+        read, written = encode_pair(
+            self._speller, pair, spans, lexicon=self._lexicon, generator=generator
+        )
+        if not self._logit_of_unit.keys() >= set(written):
+            spelled = (
+                [u] if u in self._logit_of_unit else self._speller.units.as_bytes(u)
+                for u in written
+            )
+            written = list(chain.from_iterable(spelled))
+        return read, written
+
+    def _force(self, pairs: list[tuple[list[int], list[int]]]) -> tuple[Tensor, Tensor]:
+        """Teacher forcing: the logits at every target unit, and the right one's place in them."""
+        sources = torch.from_numpy(pad([[*source, END] for source, _ in pairs]))
+        previous = torch.from_numpy(pad([[END, *target] for _, target in pairs]))
+        following = [self._logit_of_unit[unit] for _, target in pairs for unit in (*target, END)]
+        return self.network(self.network.encode(sources), previous), torch.tensor(following)
+
+    def _step_example(self) -> list[Tensor]:
+        rows = torch.tensor([0, 1, 1])
+        memory = self.network.encode(torch.tensor([[1, 2], [1, -1]]))
+        carried = (*memory, *self.network.start_state(len(rows)))
+        return [rows.clone(), rows, *(part.detach().clone() for part in carried)]
+
+
+def _unprotected(source: Encoded) -> str:
+    edges = [0, *(at for span in source.spans.values() for at in span[:2]), len(source.text)]
+    return " ".join(source.text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
 
 
 def _require_short(text: str) -> str:

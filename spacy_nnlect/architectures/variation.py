@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-_MOST_JOINED = 6
+_MOST_JOINED = 8
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from spacy.tokens import Doc
 from spacy.vectors import Vectors
 from torch import Tensor, nn
 
+from ..bridge.fast_path import FastPath
 from ..bridge.shim import Facts
-from ..networks.word_encoder import CharacterWordEncoder, NgramWordEncoder, WordInputs
+from ..networks.word_encoder import CharacterWordEncoder, NgramWordEncoder
 from ..text import word_features as features
 from ..text.vectors import StaticVectors, compress_vectors
 from .word_table import WordTable
@@ -54,14 +55,20 @@ def learn_word_facts(
 class WordEmbedder(nn.Module, Generic[EncoderT]):
     """The word encoder, with its features and, for prediction, a table of its results."""
 
-    def __init__(self, facts: Facts, encoder: Callable[..., EncoderT]) -> None:
+    def __init__(
+        self,
+        facts: Facts,
+        encoder: Callable[..., EncoderT],
+        fast_path: Callable[..., FastPath] | None = None,
+    ) -> None:
         super().__init__()
         self._index = features.FeatureIndex(facts["features"])
-        self._static = StaticVectors(facts["vectors"]) if facts["vectors"] else None
+        self.static = StaticVectors(facts["vectors"]) if facts["vectors"] else None
         self.encoder: EncoderT = encoder(
-            rows=len(self._index), vector_width=self._static.width if self._static else 0
+            rows=len(self._index), vector_width=self.static.width if self.static else 0
         )
         self.table = WordTable(self.encoder.width)
+        self._run = fast_path and fast_path(self.encoder, "forward", self._example)
 
     def forward(self, docs: Sequence[Doc], casings: np.ndarray | None = None) -> Tokens:
         """casings: in training, for each Doc, the index of its entry in `CASINGS`."""
@@ -92,19 +99,29 @@ class WordEmbedder(nn.Module, Generic[EncoderT]):
         blocks = (slice(at, at + _WORDS_AT_ONCE) for at in range(0, len(words), _WORDS_AT_ONCE))
         vectors = [torch.empty(len(words), 0)]
         if self.encoder.width:
-            vectors = [self.encoder(self._inputs(words[block], keys[block])) for block in blocks]
+            vectors = [self._vectors(self._inputs(words[block], keys[block])) for block in blocks]
         keys[[word.isspace() for word in words]] = _WHITESPACE_KEY
         return torch.cat(vectors), keys
 
-    def _inputs(self, words: list[str], keys: np.ndarray) -> WordInputs:
+    def _vectors(self, inputs: list[np.ndarray]) -> Tensor:
+        if self._run and not self.training:
+            return torch.from_numpy(self._run(*inputs)[0])
+        vectors: Tensor = self.encoder(*map(torch.from_numpy, inputs))
+        return vectors
+
+    def _example(self) -> list[Tensor]:
+        words = ["any", "two"]
+        return list(map(torch.from_numpy, self._inputs(words, features.word_keys(words))))
+
+    def _inputs(self, words: list[str], keys: np.ndarray) -> list[np.ndarray]:
         if isinstance(self.encoder, NgramWordEncoder):
             ngrams, edges = features.ngram_keys(words)
             spelling = self._index(ngrams)
         else:
             spelling, edges = features.character_windows(words)
         rows = self._index(np.stack([keys, features.shape_keys(words)], axis=1))
-        vectors = torch.from_numpy(self._static(words)) if self._static else None
-        return WordInputs._make([*map(torch.from_numpy, (rows, spelling, edges)), vectors])
+        vectors = self.static(words) if self.static else np.zeros((len(words), 0), np.float32)
+        return [rows, spelling, edges, vectors]
 
 
 def _strings(docs: Sequence[Doc], orths: list[int]) -> list[str]:

@@ -20,18 +20,23 @@ class Batch(list[Doc]):
 
 
 def torch_layer(
-    kind: str, *, learn: Callable[..., Facts], build: Callable[[Facts], BridgedModule]
+    kind: str,
+    *,
+    learn: Callable[..., Facts],
+    build: Callable[[Facts], BridgedModule],
+    migrate: Callable[[Facts], Facts] = dict,
 ) -> Model[list[Doc], Any]:
     """A layer that returns one prediction a Doc or, in training, the batch's loss.
 
     The loss is computed in torch, so logits never cross into NumPy. `learn` takes the Docs
-    and arguments of the batch given to `initialize`. Both callables must be picklable.
+    and arguments of the batch given to `initialize`, and `migrate` completes the facts of an
+    earlier saved format. The callables must be picklable.
     """
     return Model(
         kind,
         _forward,
         init=_Initializer(learn),
-        shims=[TorchShim(kind, build)],
+        shims=[TorchShim(kind, build, migrate)],
         attrs={"dropout_rate": 0.0},
     )
 

@@ -14,13 +14,17 @@ class FusedAdam:
 
     def __init__(self, module: nn.Module, settings: Optimizer) -> None:
         self.settings = settings
-        self.steps = 0
+        self.steps = torch.zeros((), dtype=torch.int64)
         self._parameters = list(module.parameters())
         # For each parameter: Adam's two moments and its count of steps.
         self._states = {
             parameter: (torch.zeros_like(parameter), torch.zeros_like(parameter), torch.zeros(()))
             for parameter in self._parameters
         }
+
+    def tensors(self) -> list[Tensor]:
+        """All the state that steps have built up, to be saved or filled in place."""
+        return [self.steps, *(tensor for state in self._states.values() for tensor in state)]
 
     @torch.no_grad()
     def step(self) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 import safetensors.torch
@@ -12,11 +12,13 @@ import torch
 from thinc.api import Optimizer, Shim
 from torch import Tensor, nn
 
+from .fast_path import FastPath
 from .optimizer import FusedAdam
 
 # What `initialize` learned from the data, such as labels and vocabularies, as msgpack can hold it.
 Facts = dict[str, Any]
 
+FORMAT_VERSION = 2
 _MAX_AVERAGE_DECAY = 0.9999
 
 
@@ -26,8 +28,26 @@ class BridgedModule(nn.Module):
     loss: Callable[..., Tensor]
     predict: Callable[..., list[Any]]
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._fast_paths: list[FastPath] = []
+
+    def fast_path(
+        self, module: nn.Module, method: str, examples: Callable[[], Sequence[Tensor]]
+    ) -> FastPath:
+        """One that follows this module's weights."""
+        self._fast_paths.append(FastPath(module, method, examples))
+        return self._fast_paths[-1]
+
     def weights_changed(self) -> None:
         """Forget whatever was derived from the weights."""
+        for path in self._fast_paths:
+            path.reset()
+
+    def warm_up(self) -> None:
+        """Do on loading what would hold up the first prediction."""
+        for path in self._fast_paths:
+            path.export()
 
     def prepare_to_grow(self) -> None:
         """Set the weights from which added labels start. The old ones then get theirs back."""
@@ -40,12 +60,14 @@ class TorchShim(Shim):
     no state and is safe in threads.
     """
 
-    def __init__(self, kind: str, build: Callable[[Facts], BridgedModule]) -> None:
+    def __init__(
+        self, kind: str, build: Callable[[Facts], BridgedModule], migrate: Callable[[Facts], Facts]
+    ) -> None:
         super().__init__(None)
         self.kind = kind
         self.facts: Facts | None = None
         self.module: BridgedModule | None = None
-        self._build = build
+        self._build, self._migrate = build, migrate
         self._adam: FusedAdam | None = None
         _guard_against_fork()
 
@@ -67,13 +89,11 @@ class TorchShim(Shim):
 
     def finish_update(self, optimizer: Optimizer) -> None:
         module = self.require_module()
-        if self._adam is None or self._adam.settings is not optimizer:
-            self._adam = FusedAdam(module, optimizer)
-        self._adam.step()
+        adam = self._adam_for(optimizer)
+        adam.step()
         module.weights_changed()
         if optimizer.averages is not None:
-            steps = self._adam.steps
-            decay = min((1 + steps) / (10 + steps), _MAX_AVERAGE_DECAY)
+            decay = min((1 + adam.steps.item()) / (10 + adam.steps.item()), _MAX_AVERAGE_DECAY)
             averages: dict[Any, Any] = optimizer.averages
             for name, weights in module.named_parameters():
                 average = averages.get((self.id, name))
@@ -81,6 +101,17 @@ class TorchShim(Shim):
                     averages[self.id, name] = weights.detach().clone()
                 else:
                     average.lerp_(weights.detach(), 1 - decay)
+
+    def training_state(self, optimizer: Optimizer) -> dict[str, Tensor]:
+        """The live tensors that a run must get back in order to go on where it stopped."""
+        module, adam = self.require_module(), self._adam_for(optimizer)
+        state = {f"weights.{name}": own for name, own in module.state_dict().items()}
+        state |= {f"adam.{place}": own for place, own in enumerate(adam.tensors())}
+        if optimizer.averages is not None:
+            averages: dict[Any, Any] = optimizer.averages
+            for name, own in module.named_parameters():
+                state[f"average.{name}"] = averages.setdefault((self.id, name), own.data.clone())
+        return state
 
     @contextlib.contextmanager
     def use_params(self, params: dict[tuple[int, str], Tensor]) -> Iterator[None]:
@@ -107,7 +138,7 @@ class TorchShim(Shim):
     def to_bytes(self) -> bytes:
         weights = None if self.module is None else safetensors.torch.save(self.module.state_dict())
         data: bytes = srsly.msgpack_dumps(
-            {"kind": self.kind, "facts": self.facts, "weights": weights}
+            {"kind": self.kind, "format": FORMAT_VERSION, "facts": self.facts, "weights": weights}
         )
         return data
 
@@ -116,19 +147,28 @@ class TorchShim(Shim):
         if saved["kind"] != self.kind:
             raise ValueError(f"these are the weights of {saved['kind']}, not of {self.kind}")
         if saved["facts"] is not None:
+            is_old = saved.get("format", 1) < FORMAT_VERSION
+            facts = self._migrate(saved["facts"]) if is_old else saved["facts"]
             # Building draws random weights. Loading must not move the caller's random state.
             with torch.random.fork_rng(devices=[]):
-                module = self._build(saved["facts"])
-            module.load_state_dict(safetensors.torch.load(saved["weights"]))
-            self._adopt(saved["facts"], module)
+                module = self._build(facts)
+            # Buffers that an old format lacks start at values that change nothing.
+            defaults = dict(module.named_buffers()) if is_old else {}
+            module.load_state_dict(defaults | safetensors.torch.load(saved["weights"]))
+            self._adopt(facts, module).warm_up()
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy gets an id of its own, and so shares no averages with the original.
-        return type(self), (self.kind, self._build), self.to_bytes()
+        return type(self), (self.kind, self._build, self._migrate), self.to_bytes()
 
     def __setstate__(self, data: bytes) -> None:
         self.from_bytes(data)
+
+    def _adam_for(self, optimizer: Optimizer) -> FusedAdam:
+        if self._adam is None or self._adam.settings is not optimizer:
+            self._adam = FusedAdam(self.require_module(), optimizer)
+        return self._adam
 
     def _adopt(self, facts: Facts, module: BridgedModule) -> BridgedModule:
         self.facts, self.module, self._adam = facts, module.eval(), None

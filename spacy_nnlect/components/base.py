@@ -1,5 +1,7 @@
 """The life cycle that the four components share."""
 
+import contextlib
+import copy
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -16,9 +18,7 @@ from thinc.api import Model, Optimizer, set_dropout_rate
 
 from .. import extensions
 from ..bridge.layer import Batch, shim_of
-from ..bridge.shim import Facts
-
-FORMAT_VERSION = 1
+from ..bridge.shim import FORMAT_VERSION, Facts
 
 GetExamples = Callable[[], Iterable[Example]]
 Scorer = Callable[..., dict[str, Any]]
@@ -55,10 +55,12 @@ class NeuralPipe(TrainablePipe):
         """The run-time `settings`, `prefix` among them, become attributes."""
         super().__init__(vocab, model, name, format_version=FORMAT_VERSION)
         self.scorer = scorer
-        self._configured = settings
+        # A copy, so that a list that is changed in place still counts as changed.
+        self._configured = copy.deepcopy(settings)
         for setting, value in settings.items():
             setattr(self, setting, value)
         self._check_settings()
+        extensions.LIVE_COMPONENTS.add(self)
 
     @property
     def prefix(self) -> str:
@@ -106,7 +108,9 @@ class NeuralPipe(TrainablePipe):
         if pairs:
             docs, golds = zip(*pairs, strict=True)
             set_dropout_rate(self.model, drop)
-            loss, backprop = self.model.begin_update(Batch(docs, golds=golds))
+            loss, backprop = self.model.begin_update(
+                Batch(docs, golds=golds, **self._training_settings())
+            )
             backprop(1.0)
             losses[self.name] += loss
             if sgd:
@@ -116,6 +120,16 @@ class NeuralPipe(TrainablePipe):
     def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
         scores = super().score(examples, prefix=self.prefix, **settings)
         return {self._named(name): value for name, value in scores.items()}
+
+    def explanation_of(self, doc: Doc) -> tuple[str, Any] | None:
+        """For `render`: an output's name and how it came about, if this component wrote it."""
+        stored = any(place in doc.user_data for place in self._keys.values())
+        if not stored or shim_of(self.model).facts is None:
+            return None
+        # Of the components that are asked, some are for other languages or refuse this text.
+        with warnings.catch_warnings(action="ignore"), contextlib.suppress(ValueError):
+            return self._explanation_of(doc)
+        return None
 
     def write_settings(self, config: dict[str, Any]) -> None:
         """Put the current settings in this component's section of a pipeline's config."""
@@ -147,10 +161,14 @@ class NeuralPipe(TrainablePipe):
         # Unpickling skips __init__, and extensions belong to the process, not to the object.
         super().__setstate__(state)
         self._register_extensions()
+        extensions.LIVE_COMPONENTS.add(self)
 
     def _golds(self, examples: list[Example]) -> Sequence[Any]:
         """What the model should learn from each example; None where it isn't annotated."""
         raise NotImplementedError
+
+    def _explanation_of(self, doc: Doc) -> tuple[str, Any] | None:
+        return None
 
     def _check_settings(self) -> None:
         pass
@@ -164,6 +182,9 @@ class NeuralPipe(TrainablePipe):
         }
 
     def _prediction_settings(self, docs: list[Doc]) -> dict[str, Any]:
+        return {}
+
+    def _training_settings(self) -> dict[str, Any]:
         return {}
 
     def _register_extensions(self) -> None:
@@ -208,10 +229,10 @@ class NeuralPipe(TrainablePipe):
     def _restore(
         self, cfg: dict[str, Any], weights: bytes | None, source: str, exclude: Iterable[str]
     ) -> None:
-        if cfg.get("format_version") != FORMAT_VERSION:
+        if cfg.get("format_version") not in range(1, FORMAT_VERSION + 1):
             raise ValueError(
                 f"Can't load {source}: its format version is {cfg.get('format_version')}, and "
-                f"this spacy_nnlect reads version {FORMAT_VERSION}. Is it from a newer release?"
+                f"this spacy_nnlect reads 1 to {FORMAT_VERSION}. Is it from a newer release?"
             )
         if weights is not None and "model" not in exclude:
             name = self.model.name
@@ -223,11 +244,11 @@ class NeuralPipe(TrainablePipe):
                     f"Can't load the weights of '{self.name}' from {source}: they are damaged "
                     f"or belong to another model ({error}). Copy or train the pipeline again."
                 ) from error
-        self.cfg.update(cfg)
         for setting, change in cfg.get("changed_settings", {}).items():
             # A config that differs from the saved one is an override by `spacy.load`, and wins.
             if self._configured[setting] == change["configured"]:
                 setattr(self, setting, change["value"])
+        self.cfg.update(cfg, format_version=FORMAT_VERSION)
 
 
 # What msgpack, Thinc, safetensors and torch raise on bytes that are not this model's.

@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-import spacy
 from spacy.language import Language
 from spacy.training import Example
-from spacy.vectors import Vectors
 
 from ..bridge.layer import shim_of
+from ..text.vectors import load_vectors
 from .base import NeuralPipe
 
 
@@ -29,6 +28,10 @@ class LabelledPipe(NeuralPipe):
     def add_label(self, label: str) -> int:
         """Add a label, also to a trained model. Returns 1 if it is new, else 0."""
         return self._add_labels([label])
+
+    def add_labels_of(self, examples: Iterable[Example]) -> None:
+        """Add all the labels that training on these examples would meet."""
+        self._golds(list(examples))
 
     def calibrate(self, examples: Iterable[Example]) -> None:
         """Fit the probabilities to annotated examples that the model was not trained on."""
@@ -62,7 +65,7 @@ class LabelledPipe(NeuralPipe):
         self, examples: list[Example], nlp: Language | None, vectors: str | None, **arguments: Any
     ) -> None:
         """`vectors` names a pipeline. Without one, use the host pipeline's vectors, if any."""
-        table = (nlp.vocab if nlp else self.vocab).vectors if vectors is None else _load(vectors)
+        table = load_vectors(vectors) if vectors else (nlp.vocab if nlp else self.vocab).vectors
         self._learn(examples, nlp, vectors=table if table.size else None, **arguments)
 
 
@@ -71,12 +74,3 @@ def _checked(labels: set[str]) -> list[str]:
         if not isinstance(label, str) or not label:
             raise ValueError(f"A label must be a string that isn't empty, not {label!r}.")
     return sorted(labels)
-
-
-def _load(pipeline: str) -> Vectors:
-    # Keys are hashes, so the strings can stay on disk, as can the pipeline's components.
-    no_components: dict[str, Any] = {"nlp.pipeline": [], "nlp.disabled": []}
-    vectors = spacy.load(pipeline, exclude=["strings"], config=no_components).vocab.vectors
-    if not vectors.size:
-        raise ValueError(f"The pipeline '{pipeline}' has no word vectors. Try en_core_web_lg.")
-    return vectors

@@ -102,6 +102,7 @@ class EntityTagger(LabelledPipe):
         tagger.calibrate(
             [example.predicted for example in examples],
             judge=lambda index, *entity: judges[index](*entity),
+            gold_count=sum(len(judge.gold) for judge in judges),
         )
 
     def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:

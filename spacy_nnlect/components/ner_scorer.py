@@ -21,13 +21,18 @@ class Judge:
 
     def __call__(self, start: int, end: int, label: str) -> bool | None:
         """Whether the entity is right; None if it touches tokens that nobody annotated."""
+        place = self.place(start, end)
+        return None if place is None else (*place, label) in self.gold
+
+    def place(self, start: int, end: int) -> tuple[int, int] | None:
+        """The same stretch among the reference's tokens, if all of those are annotated."""
         aligned = self._example.alignment.x2y[start:end]
         if not len(aligned):
             return None
         first, after = int(aligned[0]), int(aligned[-1]) + 1
         if not all(token.ent_iob for token in self._example.reference[first:after]):
             return None
-        return (first, after, label) in self.gold
+        return first, after
 
 
 @registry.scorers("spacy_nnlect.ner_scorer.v1")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
+import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc, Token
 from spacy.training import Example
@@ -116,6 +117,13 @@ class TextCategorizer(LabelledPipe):
             raise ValueError(f"The component '{self.name}' has no label {label!r}: {self.labels}.")
         index = self.labels.index(label) if label else self.predict([doc])[0].best or 0
         return list(zip(doc, self._categorizer.contributions(doc, index), strict=True))
+
+    def _explanation_of(self, doc: Doc) -> tuple[str, Any] | None:
+        probabilities, best, _ = self.predict([doc])[0]
+        stored = [doc.cats.get(label, math.nan) for label in self.labels]
+        if best is None or not np.allclose(stored, probabilities, atol=1e-4):
+            return None
+        return self._named("category"), (self.labels[best], self.explain(doc))
 
     def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
         return super().score(examples, exclusive=self.exclusive, **settings)

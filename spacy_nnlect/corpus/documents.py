@@ -14,21 +14,16 @@ from ..extensions import require_target
 from .categories import read_categories
 from .conll import read_conll
 from .entity_offsets import read_entity_offsets
-from .files import CorpusError, ReadOptions
+from .files import CorpusError, ReadOptions, files_in
 from .jsonl import is_jsonl
 from .parallel import read_aligned, read_pairs
-from .running_text import read_running_text
+from .running_text import documents, read_running_lines
 
 Task = Literal["textcat", "ner", "lm", "translator"]
 TASKS: tuple[Task, ...] = get_args(Task)
 WHITESPACE_TOKENIZER = "spacy_nnlect.WhitespaceTokenizer.v1"
 
-_READERS = {
-    "textcat": read_categories,
-    "ner": read_conll,
-    "lm": read_running_text,
-    "translator": read_pairs,
-}
+_READERS = {"textcat": read_categories, "ner": read_conll, "translator": read_pairs}
 
 
 @registry.tokenizers(WHITESPACE_TOKENIZER)
@@ -40,32 +35,42 @@ def _whitespace_tokenizer(nlp: Language) -> Tokenizer:
     return Tokenizer(nlp.vocab)
 
 
-def files_of(source: str | Path) -> list[Path]:
-    """One file, or the two aligned files of `SOURCE,TARGET`."""
+def files_of(source: str | Path, *, may_be_pair: bool = True) -> list[Path]:
+    """One file or folder, or the two aligned files of `SOURCE,TARGET`."""
     parts = str(source).split(",")
     is_pair = len(parts) == 2 and not Path(source).exists()
+    if is_pair and not may_be_pair:
+        raise CorpusError(source, "no such file, and only the translator reads two aligned files.")
     paths = [Path(part) for part in parts] if is_pair else [Path(source)]
     for path in paths:
-        if not path.is_file():
-            raise CorpusError(
-                path, "is a folder, not a file." if path.is_dir() else "no such file."
-            )
+        if not path.exists():
+            raise CorpusError(path, "no such file.")
     return paths
+
+
+def files_under(source: str | Path) -> list[Path]:
+    """Every file that reading the source may open."""
+    return [
+        own for path in files_of(source) for own in (files_in(path) if path.is_dir() else [path])
+    ]
 
 
 def read_docs(
     task: Task | None, source: str | Path, nlp: Language, options: ReadOptions
 ) -> list[Doc]:
     """Docs that carry the gold standard. Only a .spacy file needs no task."""
-    path, *aligned = files_of(source)
-    if aligned and task == "translator":
+    path, *aligned = files_of(source, may_be_pair=task == "translator")
+    if aligned:
         docs = list(read_aligned((path, aligned[0]), nlp, options))
-    elif aligned:
-        raise CorpusError(source, "only the translator reads two aligned files.")
     elif path.suffix == ".spacy":
         docs = _read_doc_bin(path, nlp, task)
     elif task is None:
         raise CorpusError(path, "can't tell which component this is for. Name it with --task.")
+    elif task == "lm":
+        texts = documents(read_running_lines(path, options))
+        docs = list(map(nlp.tokenizer, texts))
+    elif path.is_dir() and task != "textcat":
+        raise CorpusError(path, "is a folder, not a file.")
     else:
         read = read_entity_offsets if task == "ner" and is_jsonl(path) else _READERS[task]
         docs = list(read(path, nlp, options))

@@ -10,7 +10,8 @@ from spacy.tokens import Doc, Span
 
 from .columns import Column
 from .files import CorpusError, ReadOptions
-from .jsonl import read_jsonl
+from .jsonl import prodigy_answer, read_jsonl
+from .labels import Spellings, report_skipped
 from .texts import require_text, text_column
 
 _logger = logging.getLogger(__name__)
@@ -23,12 +24,14 @@ def read_entity_offsets(path: Path, nlp: Language, options: ReadOptions) -> Iter
         text_column(options),
         Column("entity", names, options.label_column, "--label-column", may_be_absent=True),
     ]
-    for line, (text, items) in read_jsonl(path, columns, options.encoding):
+    spellings = Spellings()
+    for line, text, items in _accepted(path, columns, options.encoding):
         doc = nlp.tokenizer(require_text(text, path, line))
         items = [] if items is None else items
         if not isinstance(items, list):
             raise CorpusError(path, f"the entities must be a list, not {items!r}.", line)
         offsets = sorted({_offsets(item, text, path, line) for item in items})
+        spellings.check((label for _, _, label in offsets), path, line)
         spans = [cast(Span, doc.char_span(*entity, alignment_mode="expand")) for entity in offsets]
         owners = [0] * len(doc)
         for token in (token for span in spans for token in span):
@@ -50,6 +53,18 @@ def read_entity_offsets(path: Path, nlp: Language, options: ReadOptions) -> Iter
         doc.set_ents(placed, missing=[doc[i : i + 1] for i, count in enumerate(owners) if count])
         if len(doc):
             yield doc
+
+
+def _accepted(path: Path, columns: list[Column], encoding: str) -> Iterator[tuple[int, Any, Any]]:
+    refused = []
+    for row in read_jsonl(path, columns, encoding):
+        if row.fault:
+            raise CorpusError(path, row.fault, row.line)
+        if prodigy_answer(row) == "accept":
+            yield row.line, row.values[0], row.values[1]
+        else:
+            refused.append(row.line)
+    report_skipped(path, refused, "that were not accepted in Prodigy")
 
 
 def _offsets(item: Any, text: str, path: Path, line: int) -> tuple[int, int, str]:

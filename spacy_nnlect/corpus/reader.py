@@ -1,9 +1,10 @@
 """The registered reader that gives a config its training and development corpora."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from spacy.language import Language
@@ -11,19 +12,21 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import registry
 
-from .documents import Task, files_of, make_example, read_docs
-from .files import ReadOptions
-from .running_text import cut_into_windows
-from .split import hold_out
+from .documents import Task, files_of, files_under, make_example, read_docs
+from .files import CorpusError, ReadOptions
+from .passage_store import PassageExamples, PassageStore
+from .running_text import passages, read_running_lines
+from .split import hold_out, hold_out_stream
 
 _logger = logging.getLogger(__name__)
 
-Corpus = Callable[[Language], list[Example]]
+Corpus = Callable[[Language], Collection[Example] | PassageExamples]
 
-# nlp.evaluate refuses a text of over a million characters.
-_DEV_WINDOW_CHARS = 300_000
+# A small corpus gets short passages, so that there are enough to batch and to hold out.
+_LEAST_PASSAGES = 200
+_SHORTEST_PASSAGE = 100
 # spaCy makes a new reader for initializing and for training, and calls it for every evaluation.
-_already_read: "WeakKeyDictionary[Language, tuple[object, dict[str, list[Example]]]]" = (
+_already_read: "WeakKeyDictionary[Language, tuple[object, Any, list[Example]]]" = (
     WeakKeyDictionary()
 )
 
@@ -34,13 +37,22 @@ def make_corpora(
     train: str | Path | None,
     dev: str | Path | None,
     encoding: str = "utf-8",
-    text_column: str | int | None = None,
+    text_column: str | int | list[str | int] | None = None,
     label_column: str | int | None = None,
+    label_separator: str | None = None,
+    sheet: str | None = None,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
     window_chars: int = 0,
 ) -> dict[str, Corpus]:
-    """With no `dev`, part of `train` is held out. `window_chars` cuts long running text."""
-    columns = (None if column is None else str(column) for column in (text_column, label_column))
-    corpora = _Corpora(task, train, dev or None, ReadOptions(encoding, *columns), window_chars)
+    """With no `dev`, part of `train` is held out. `window_chars` cuts running text."""
+    texts, label = (None if own is None else str(own) for own in (text_column, label_column))
+    options = ReadOptions(
+        encoding,
+        tuple(map(str, text_column)) if isinstance(text_column, list) else texts,
+        *(label, label_separator, sheet, source_lang, target_lang),
+    )
+    corpora = _Corpora(task, train, dev or None, options, window_chars)
     return {"train": corpora.read_train, "dev": corpora.read_dev}
 
 
@@ -52,41 +64,56 @@ class _Corpora:
     options: ReadOptions
     window_chars: int
 
-    def read_train(self, nlp: Language) -> list[Example]:
-        return list(self._examples(nlp)["train"])
+    def read_train(self, nlp: Language) -> list[Example] | PassageExamples:
+        train = self._read(nlp)[0]
+        return PassageExamples(train, nlp) if isinstance(train, PassageStore) else list(train)
 
     def read_dev(self, nlp: Language) -> list[Example]:
-        return list(self._examples(nlp)["dev"])
+        return list(self._read(nlp)[1])
 
-    def _examples(self, nlp: Language) -> dict[str, list[Example]]:
+    def _read(self, nlp: Language) -> tuple[list[Example] | PassageStore, list[Example]]:
         if not self.train:
             raise ValueError("No training file was given. Name one with --paths.train FILE.")
-        paths = [path for source in (self.train, self.dev) if source for path in files_of(source)]
-        version = (self, [path.stat().st_mtime_ns for path in paths])
+        files = [file for own in (self.train, self.dev) if own for file in files_under(own)]
+        version = (self, [file.stat().st_mtime_ns for file in files])
         if nlp not in _already_read or _already_read[nlp][0] != version:
-            train = self._read(nlp, self.train, self.window_chars)
-            if self.dev:
-                dev = self._read(nlp, self.dev, self.window_chars and _DEV_WINDOW_CHARS)
-            else:
-                train, dev = hold_out(train)
-                if train == dev:
-                    _logger.warning(
-                        "%s has too few separate texts to hold any out, so the scores are those "
-                        "of the training data. Are blank lines between sentences missing?",
-                        self.train,
-                    )
-            parts = {"train": train, "dev": dev}
-            examples = {name: [make_example(nlp, doc) for doc in parts[name]] for name in parts}
-            if self.task == "ner":
-                examples["train"] += _retokenized(nlp, train)
-            _already_read[nlp] = (version, examples)
-        return _already_read[nlp][1]
+            read = self._running_text if self.task == "lm" else self._annotated
+            train, held_out = read(nlp, self.train)
+            dev = read_docs(self.task, self.dev, nlp, self.options) if self.dev else held_out
+            _already_read[nlp] = (version, train, [make_example(nlp, doc) for doc in dev])
+        return _already_read[nlp][1:]
 
-    def _read(self, nlp: Language, source: str | Path, window_chars: int) -> list[Doc]:
+    def _annotated(self, nlp: Language, source: str | Path) -> tuple[list[Example], list[Doc]]:
         docs = read_docs(self.task, source, nlp, self.options)
-        if not window_chars:
-            return docs
-        return [part for doc in docs for part in cut_into_windows(doc, window_chars=window_chars)]
+        train, held_out = (docs, []) if self.dev else hold_out(docs)
+        if train == held_out:
+            self._warn_of_no_split()
+        copies = _retokenized(nlp, train) if self.task == "ner" else ()
+        return [*(make_example(nlp, doc) for doc in train), *copies], held_out
+
+    def _running_text(self, nlp: Language, source: str | Path) -> tuple[PassageStore, list[Doc]]:
+        (path,) = files_of(source, may_be_pair=False)
+        on_disk = sum(file.stat().st_size for file in files_under(source))
+        size = max(on_disk // _LEAST_PASSAGES, _SHORTEST_PASSAGE)
+        size = min(size, self.window_chars or size)
+        store, held_out = PassageStore(), list[str]()
+        texts = passages(read_running_lines(path, self.options), size=size)
+        for text in texts if self.dev else hold_out_stream(texts, held_out):
+            store.append(text)
+        if not len(store):
+            if not held_out:
+                raise CorpusError(source, "found no examples.")
+            self._warn_of_no_split()
+            for text in held_out:
+                store.append(text)
+        return store, list(map(nlp.tokenizer, held_out))
+
+    def _warn_of_no_split(self) -> None:
+        _logger.warning(
+            "%s has too few separate texts to hold any out, so the scores are those of the "
+            "training data.%s",
+            *(self.train, " Are blank lines between sentences missing?" * (self.task == "ner")),
+        )
 
 
 def _retokenized(nlp: Language, docs: list[Doc]) -> Iterator[Example]:

@@ -1,17 +1,25 @@
 """Holding out development or test data by a hash of the text."""
 
 import hashlib
-from collections.abc import Sequence
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 
 from spacy.tokens import Doc
 
 _SHARE = 0.1
 _MAX_TEXTS = 2000
+_MAX_RUNNING_CHARS = 400_000
+
+
+def plain_form(text: str) -> str:
+    """The same for texts that differ only in case or spacing, which count as duplicates."""
+    return " ".join(text.casefold().split())
 
 
 def text_hash(text: str, salt: str = "") -> float:
-    """A number from 0 to 1 that is the same for texts that differ only in case or spacing."""
-    plain = " ".join([salt, *text.casefold().split()])
+    """A number from 0 to 1 that is the same for duplicates."""
+    plain = f"{salt} {plain_form(text)}"
     return int.from_bytes(hashlib.blake2b(plain.encode(), digest_size=6).digest()) / 2**48
 
 
@@ -32,6 +40,30 @@ def hold_out(docs: Sequence[Doc], part: str = "dev") -> tuple[list[Doc], list[Do
     train = [doc for doc, value in pairs if value not in held_out]
     dev = [doc for doc, value in pairs if value in held_out]
     return (train, dev) if train and dev else (list(docs), list(docs))
+
+
+def hold_out_stream(texts: Iterable[str], held_out: list[str]) -> Iterator[str]:
+    """Yields the rest, and at the end fills `held_out` with a tenth, of bounded size.
+
+    Of duplicates that are held out, one is kept.
+    """
+    heap: list[tuple[float, str]] = []
+    copies: dict[float, int] = {}
+    size, ceiling = 0, 1.0
+    for text in texts:
+        value = text_hash(text, "dev")
+        if value >= ceiling:
+            yield text
+            continue
+        if value not in copies:
+            heapq.heappush(heap, (-value, text))
+            size += len(text)
+        copies[value] = copies.get(value, 0) + 1
+        while len(heap) > 1 and (size > _MAX_RUNNING_CHARS or -heap[0][0] >= _SHARE):
+            negated, returned = heapq.heappop(heap)
+            size, ceiling = size - len(returned), -negated
+            yield from repeat(returned, copies.pop(ceiling))
+    held_out += [text for _, text in sorted(heap)]
 
 
 def _labels(doc: Doc) -> set[str]:

@@ -1,122 +1,162 @@
-"""Columns out of a JSONL, CSV or TSV file."""
+"""Columns out of a table: JSONL, CSV, TSV or Excel."""
 
-import csv
-import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
-from .columns import Column, Row
-from .files import CorpusError, format_of, read_lines
-from .jsonl import is_jsonl, read_jsonl, tidy
+from .columns import Column, Row, join_cells, tidy
+from .delimited import Cells, is_quoted_tsv, split_rows
+from .excel import EXCEL_FORMATS, open_sheets, sheet_rows
+from .files import CorpusError, ReadOptions, format_of, read_raw_lines
+from .jsonl import is_jsonl, read_jsonl
 
+_HEAD_LINES = 200
 _HEADER_SEARCH_ROWS = 10
-_MAX_CELL_CHARS = 10_000_000
-_QUOTED_CELL = r'"(?:[^"]++|"")*+"'
-_SPREADSHEET_TSV = re.compile(rf'(?:(?:{_QUOTED_CELL}|[^"\t\n]*+)(?:[\t\n]|\Z))*+')
 
-Cells = tuple[int, list[str]]
+
+class _Layout(NamedTuple):
+    header_line: int  # 0 with no header
+    names: list[str]
+    places: list[list[int]]  # for each wanted column, the cells that go into it
+
+
+def is_table(path: Path) -> bool:
+    return is_jsonl(path) or format_of(path) in (".csv", ".tsv", *EXCEL_FORMATS)
 
 
 def read_columns(
-    path: Path, columns: list[Column], encoding: str, *, needs_header: bool = True
+    path: Path, columns: list[Column], options: ReadOptions, *, needs_header: bool = True
 ) -> Iterator[Row]:
-    """The columns' values in each row that isn't empty."""
-    if is_jsonl(path):
-        return (Row(line, tidy(values)) for line, values in read_jsonl(path, columns, encoding))
-    return _read_delimited(path, columns, encoding, needs_header=needs_header)
+    """The columns' tidied values in each row that isn't empty. A faulty row is an error."""
+    for row in read_rows(path, format_of(path), columns, options, needs_header=needs_header):
+        if row.fault:
+            raise CorpusError(path, row.fault, row.line)
+        if row.raw or any(map(str.strip, row.fields.values())):
+            yield row._replace(values=tidy(row.values))
+
+
+def read_rows(
+    path: Path | None,
+    ending: str,
+    columns: list[Column],
+    options: ReadOptions,
+    *,
+    needs_header: bool = True,
+) -> Iterator[Row]:
+    """Every row, faulty ones too, one at a time. With no path, those of standard input."""
+    if is_jsonl(Path("any" + ending)):
+        return read_jsonl(path, columns, options.encoding)
+    if path and ending in EXCEL_FORMATS:
+        return _read_workbook(path, columns, options.sheet, needs_header)
+    return _read_delimited(path, ending, columns, options.encoding, needs_header)
+
+
+def _read_workbook(
+    path: Path, columns: list[Column], chosen: str | None, needs_header: bool
+) -> Iterator[Row]:
+    with open_sheets(path, chosen) as sheets:
+        tops = {sheet: top for sheet in sheets if (top := _top(sheet_rows(sheet)))}
+        headers = {
+            sheet: _find_header(path, top, columns, needs_header) for sheet, top in tops.items()
+        }
+        usable = [sheet for sheet in tops if headers[sheet]] or list(tops) or sheets[:1]
+        if len(usable) > 1:
+            titles = [sheet.title for sheet in usable]
+            raise CorpusError(path, f"the data could be in {titles}. Choose one with --sheet.")
+        (sheet,) = usable
+        top = tops.get(sheet, [])
+        layout = headers.get(sheet) or _without_header(path, top, columns, needs_header)
+        yield from _rows(path, sheet_rows(sheet), layout, delimiter=None)
 
 
 def _read_delimited(
-    path: Path, columns: list[Column], encoding: str, *, needs_header: bool
+    path: Path | None, ending: str, columns: list[Column], encoding: str, needs_header: bool
 ) -> Iterator[Row]:
-    lines = list(read_lines(path, encoding))
-    delimiters = ",;\t|" if format_of(path) == ".csv" else "\t"
-    headers = (
-        _find_header(path, lines, delimiter, columns, needs_header=needs_header)
-        for delimiter in delimiters
+    lines = read_raw_lines(path, encoding)
+    head = list(islice(lines, _HEAD_LINES))
+    tops = {
+        mark: _top(split_rows(head, mark, quoting=True, encoding=encoding, strict=False))
+        for mark in (",;\t|" if ending == ".csv" else "\t")
+    }
+    for delimiter, top in tops.items():  # noqa: B007
+        if layout := _find_header(path, top, columns, needs_header):
+            break
+    else:
+        delimiter = max(tops, key=lambda mark: len(tops[mark][0].cells) if tops[mark] else 0)
+    quoting = delimiter != "\t" or is_quoted_tsv(read_raw_lines(path, encoding) if path else head)
+    if layout is None:
+        top = _top(split_rows(head, delimiter, quoting=quoting, encoding=encoding, strict=False))
+        layout = _without_header(path, top, columns, needs_header)
+    rows = split_rows(chain(head, lines), delimiter, quoting=quoting, encoding=encoding)
+    yield from _rows(path, rows, layout, delimiter=delimiter)
+
+
+def _top(rows: Iterable[Cells]) -> list[Cells]:
+    return list(
+        islice((row for row in rows if any(map(str.strip, row.cells))), _HEADER_SEARCH_ROWS)
     )
-    found = next((header for header in headers if header), None)
-    if found is None:
-        found = _without_header(path, lines, delimiters, columns, needs_header=needs_header)
-    delimiter, header_line, width, places = found
-    if not all(0 <= place < width for place in places):
-        raise CorpusError(path, f"the columns are numbered 1 to {width}.", header_line)
-    for number, cells in _split(path, lines, delimiter):
-        if number <= header_line:
-            continue
-        if any(cells[width:]):
-            cause = f"{len(cells)} cells, not {width}. Is a {delimiter!r} in the text unquoted?"
-            raise CorpusError(path, cause, number)
-        yield Row(number, [cells[place] if place < len(cells) else "" for place in places])
 
 
 def _find_header(
-    path: Path, lines: list[str], delimiter: str, columns: list[Column], *, needs_header: bool
-) -> tuple[str, int, int, list[int]] | None:
-    """The delimiter, the header's line and width, and the columns' places. Titles are skipped."""
-    if all(column.position is not None for column in columns):
+    path: Path | None, top: list[Cells], columns: list[Column], needs_header: bool
+) -> _Layout | None:
+    """Rows above the header are a title, and are skipped."""
+    if all(column.is_numbered for column in columns):
         return None
-    top = islice(_split(path, lines, delimiter, strict=False), _HEADER_SEARCH_ROWS)
-    for number, cells in top:
-        places = [c.find(cells) if c.position is None else [c.position] for c in columns]
-        if all(places):
-            for column, own in zip(columns, places, strict=True):
-                if len(own) > 1:
+    for number, cells, _ in top:
+        found = [column.find(cells) for column in columns]
+        if all(map(all, found)):
+            for column, own in zip(columns, found, strict=True):
+                if max(map(len, own)) > 1:
                     raise CorpusError(path, column.not_found(cells), number)
-            width = max(place for place, cell in enumerate(cells, 1) if cell)
-            return delimiter, number, width, [own[0] for own in places]
-        if not needs_header and sum(map(bool, cells)) >= len(columns):
+            width = max(place for place, cell in enumerate(cells, 1) if cell.strip())
+            return _Layout(number, tidy(cells[:width]), [[at for (at,) in own] for own in found])
+        if not needs_header and sum(bool(cell.strip()) for cell in cells) >= len(columns):
             break  # This is data already, not a title.
     return None
 
 
 def _without_header(
-    path: Path, lines: list[str], delimiters: str, columns: list[Column], *, needs_header: bool
-) -> tuple[str, int, int, list[int]]:
-    firsts = {d: next(_split(path, lines, d, strict=False), (0, [])) for d in delimiters}
-    delimiter = max(firsts, key=lambda candidate: len(firsts[candidate][1]))
-    number, cells = firsts[delimiter]
-    if not cells:
+    path: Path | None, top: list[Cells], columns: list[Column], needs_header: bool
+) -> _Layout:
+    if not top:
         raise CorpusError(path, "the file is empty.")
-    positions = [column.position for column in columns if column.position is not None]
-    if len(positions) == len(columns):
-        return delimiter, 0, len(cells), positions
+    number, cells, fault = top[0]
+    if all(column.is_numbered for column in columns):
+        places = [[at for (at,) in column.find([])] for column in columns]
+        return _Layout(0, [""] * len(cells), places)
+    if fault:
+        raise CorpusError(path, fault, number)
     if needs_header or any(column.chosen for column in columns):
-        missing = next(c for c in columns if c.position is None and not c.find(cells))
-        raise CorpusError(path, missing.not_found(cells), number)
-    if len(cells) < len(columns) or any(cells[len(columns) :]):
+        number, cells, _ = max(top, key=lambda row: sum(all(c.find(row.cells)) for c in columns))
+        missing = next(column for column in columns if not all(column.find(cells)))
+        raise CorpusError(path, missing.not_found(tidy(cells)), number)
+    if len(cells) < len(columns) or any(map(str.strip, cells[len(columns) :])):
         options = " and ".join(column.option for column in columns)
         cause = f"expected two cells with a tab between, found {len(cells)}."
         raise CorpusError(path, f"{cause} To choose columns by number, use {options}.", number)
-    return delimiter, 0, len(columns), list(range(len(columns)))
+    return _Layout(0, [""] * len(columns), [[place] for place in range(len(columns))])
 
 
-def _split(path: Path, lines: list[str], delimiter: str, *, strict: bool = True) -> Iterator[Cells]:
-    """The rows that aren't empty, each with the line on which it starts."""
-    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARS))
-    has_quoting = delimiter != "\t" or _is_quoted_tsv("".join(lines))
-    reader = csv.reader(
-        lines,
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if has_quoting else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=strict,
-    )
-    number = 1
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells):
-                yield number, cells
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise CorpusError(path, f"the quoting is broken ({error}).", number) from error
-
-
-def _is_quoted_tsv(text: str) -> bool:
-    """Quotes in a TSV file are text, unless every one of them is where a spreadsheet puts it."""
-    # Speech that opens in one row and closes in a later one would pass for a single cell.
-    return _SPREADSHEET_TSV.fullmatch(text) is not None and not any(
-        "\t" in cell and "\n" in cell for cell in re.findall(_QUOTED_CELL, text)
-    )
+def _rows(
+    path: Path | None, rows: Iterable[Cells], layout: _Layout, *, delimiter: str | None
+) -> Iterator[Row]:
+    header_line, names, places = layout
+    width = len(names)
+    if not all(0 <= place < width for own in places for place in own):
+        raise CorpusError(path, f"the columns are numbered 1 to {width}.", header_line)
+    # Each column needs a name of its own, or one would hide another.
+    keys = [
+        name if name and name not in names[:place] else f"{name} {place + 1}".strip()
+        for place, name in enumerate(names)
+    ]
+    for number, cells, fault in rows:
+        if number <= header_line:
+            continue
+        # In a workbook no text can spill over, so such cells are notes beside the table.
+        if delimiter and any(map(str.strip, cells[width:])):
+            fault = f"{len(cells)} cells, not {width}. Is a {delimiter!r} in the text unquoted?"
+        cells = cells + [""] * (width - len(cells))
+        values = [join_cells([cells[place] for place in own]) for own in places]
+        yield Row(number, values, dict(zip(keys, cells, strict=False)), fault)

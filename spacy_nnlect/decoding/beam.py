@@ -1,91 +1,124 @@
-"""Beam search over many sentences at once."""
+"""Beam search over many sentences at once. Their live hypotheses are one flat list of rows."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, Self, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
-import torch
-from torch import Tensor
+
+from ..kernels import kernel
 
 
-class SearchState(Protocol):
-    def select(self, sentences: Tensor, hypotheses: Tensor) -> Self:
-        """Keep these sentences, and these rows of the flat list of all hypotheses."""
+class Decoder(Protocol):
+    def step(self, parents: np.ndarray, units: np.ndarray, sentences: np.ndarray) -> np.ndarray:
+        """Each row extends row `parents[i]` of the step before by `units[i]`.
 
-
-StateT = TypeVar("StateT", bound=SearchState)
+        Returns log-probabilities (rows, units). The first step has one row a sentence.
+        """
 
 
 class Hypothesis(NamedTuple):
     score: float  # mean log-probability a unit, the end mark included
     units: list[int]  # without the end mark
+    rows: list[int]  # at each step, the row that gave the unit
     truncated: bool  # whether it ran into the length limit
 
 
 def beam_search(
-    step: Callable[[Tensor, StateT], tuple[Tensor, StateT]],
-    state: StateT,
-    *,
-    max_lengths: Sequence[int],
-    beam_size: int,
-    end: int,
+    decoder: Decoder, *, max_lengths: Sequence[int], beam_size: int, end: int, margin: float
 ) -> list[list[Hypothesis]]:
     """Up to `beam_size` non-empty hypotheses for each sentence, best first.
 
-    `step` takes the last units (sentences, hypotheses), starting from `end`, and returns
-    log-probabilities (sentences, hypotheses, units). No sentence's result depends on another.
+    The first step's units are `end`. A hypothesis is dropped when its log-probability falls
+    `margin` below that of its sentence's best. No sentence's result depends on another.
     """
-    finished: list[list[Hypothesis]] = [[] for _ in max_lengths]
     limits = np.array(max_lengths)
-    best_finished = np.full(len(limits), -np.inf)
-    finished_counts = np.zeros(len(limits), dtype=np.int64)
-    active = np.arange(len(limits))
-    totals = np.zeros((len(limits), 1))
-    history = np.full((len(limits), 1, 1), end)
-    while len(active):
-        length = history.shape[2]
-        log_probs, state = step(torch.from_numpy(history[:, :, -1]), state)
-        at_limit = limits[active] < length
-        if length == 1:
-            log_probs[:, :, end] = -torch.inf
-        if at_limit.any():
-            _force_end(log_probs, torch.from_numpy(at_limit), end)
-        totals, parents, units = _best_extensions(log_probs, totals, beam_size)
-        rows = np.arange(len(active))[:, None]
-        history = np.concatenate([history[rows, parents], units[:, :, None]], axis=2)
+    best_finished, finished_counts = np.full(len(limits), -np.inf), np.zeros_like(limits)
+    sentences = parents = np.arange(len(limits))
+    units, totals = np.full(len(limits), end), np.zeros(len(limits))
+    trail: list[tuple[list[int], list[int]]] = []
+    finished: list[list[tuple[float, int, int]]] = [[] for _ in max_lengths]
+    while len(sentences):
+        log_probs, length = decoder.step(parents, units, sentences), len(trail) + 1
+        before = sentences
+        parents, units, totals, ended = _advance(
+            *(log_probs, totals, sentences, limits, best_finished, finished_counts),
+            *(length, beam_size, end, float(margin)),
+        )
+        for row, total in ended.tolist():
+            finished[before[int(row)]].append((total / length, length, int(row)))
+        trail.append((parents.tolist(), units.tolist()))
+        sentences = before[parents]
+    return [
+        [_trace(trail, *last, limit) for last in sorted(own, reverse=True)[:beam_size]]
+        for own, limit in zip(finished, max_lengths, strict=True)
+    ]
 
-        for row, column in zip(*((units == end) & (totals > -np.inf)).nonzero(), strict=True):
-            score, sentence = float(totals[row, column]) / length, active[row]
-            sequence = history[row, column, 1:-1].tolist()
-            finished[sentence].append(Hypothesis(score, sequence, bool(at_limit[row])))
-            best_finished[sentence] = max(best_finished[sentence], score)
-            finished_counts[sentence] += 1
-        totals[units == end] = -np.inf
 
-        best_alive = totals.max(axis=1) / length
+def _trace(
+    trail: list[tuple[list[int], list[int]]], score: float, length: int, row: int, limit: int
+) -> Hypothesis:
+    units, rows = [], []
+    for parents, chosen in reversed(trail[: length - 1]):
+        units.append(chosen[row])
+        row = parents[row]
+        rows.append(row)
+    return Hypothesis(score, units[::-1], rows[::-1], length > limit)
+
+
+@kernel
+def _advance(
+    log_probs: np.ndarray,
+    totals: np.ndarray,
+    sentences: np.ndarray,
+    limits: np.ndarray,
+    best_finished: np.ndarray,
+    finished_counts: np.ndarray,
+    length: int,
+    beam_size: int,
+    end: int,
+    margin: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Parents, units and totals of the next rows, and the row and total of each that ended."""
+    room = len(limits) * beam_size
+    parents, units = np.empty(room, dtype=np.int64), np.empty(room, dtype=np.int64)
+    new_totals, ended = np.empty(room), np.empty((room, 2))
+    top, top_places = np.empty(beam_size), np.empty((beam_size, 2), dtype=np.int64)
+    alive = endings = row = 0
+    while row < len(sentences):
+        sentence, kept = sentences[row], 0
+        must_end = length > limits[sentence]
+        floor = best_finished[sentence] * length - margin
+        while row < len(sentences) and sentences[row] == sentence:
+            own, total = log_probs[row], totals[row]
+            for unit in range(end if must_end else 0, end + 1 if must_end else len(own)):
+                value = total + own[unit]
+                if value <= floor or (unit == end and length == 1):
+                    continue
+                place = min(kept, beam_size - 1)
+                while place and top[place - 1] < value:
+                    top[place] = top[place - 1]
+                    top_places[place, 0] = top_places[place - 1, 0]
+                    top_places[place, 1] = top_places[place - 1, 1]
+                    place -= 1
+                top[place], top_places[place, 0], top_places[place, 1] = value, row, unit
+                kept = min(kept + 1, beam_size)
+                floor = max(floor, top[0] - margin, top[-1] if kept == beam_size else floor)
+            row += 1
+        first = alive
+        for place in range(kept):
+            if place and top[place] < top[0] - margin:
+                break
+            if top_places[place, 1] == end:
+                ended[endings, 0], ended[endings, 1] = top_places[place, 0], top[place]
+                best_finished[sentence] = max(best_finished[sentence], top[place] / length)
+                finished_counts[sentence] += 1
+                endings += 1
+            else:
+                parents[alive], units[alive] = top_places[place, 0], top_places[place, 1]
+                new_totals[alive] = top[place]
+                alive += 1
         # Poor short hypotheses can fill the list, so it also takes that none alive is ahead.
-        settled = (finished_counts[active] >= beam_size) & (best_alive <= best_finished[active])
-        going = ((best_alive > -np.inf) & ~settled).nonzero()[0]
-        survivors = (rows * log_probs.shape[1] + parents)[going].ravel()
-        state = state.select(torch.from_numpy(going), torch.from_numpy(survivors))
-        active, totals, history = active[going], totals[going], history[going]
-    return [sorted(found, reverse=True)[:beam_size] for found in finished]
-
-
-def _force_end(log_probs: Tensor, sentences: Tensor, end: int) -> None:
-    ending = log_probs[sentences, :, end]
-    log_probs[sentences] = -torch.inf
-    log_probs[sentences, :, end] = ending
-
-
-def _best_extensions(
-    log_probs: Tensor, totals: np.ndarray, beam_size: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Totals, parent hypotheses and units of the best extensions, each (sentences, beam)."""
-    width = min(beam_size, log_probs.shape[2])
-    top = log_probs.topk(width, dim=2)
-    candidates = (totals[:, :, None] + top.values.numpy()).reshape(len(totals), -1)
-    chosen = np.argsort(-candidates, axis=1, kind="stable")[:, :beam_size]
-    rows = np.arange(len(totals))[:, None]
-    units = top.indices.numpy().reshape(len(totals), -1)
-    return candidates[rows, chosen], chosen // width, units[rows, chosen]
+        is_full = finished_counts[sentence] >= beam_size and alive > first
+        if is_full and new_totals[first] / length <= best_finished[sentence]:
+            alive = first
+    return parents[:alive], units[:alive], new_totals[:alive], ended[:endings]

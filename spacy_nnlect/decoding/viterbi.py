@@ -2,21 +2,34 @@
 
 import numpy as np
 
+from ..kernels import kernel
 
-def viterbi(scores: np.ndarray, transitions: np.ndarray) -> np.ndarray:
-    """scores: (batch, time, tags); transitions: (tags, tags) -> (batch, time) tags.
 
-    Paths start from tag 0.
+@kernel
+def viterbi(scores: np.ndarray, edges: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+    """scores: (tokens, tags); transitions: (tags, tags) -> (tokens,) tags.
+
+    Text i is the tokens from `edges[i]` to `edges[i + 1]`. Its path leaves from tag 0 before
+    its first token and returns there after its last.
     """
-    batch, length, _ = scores.shape
-    best = np.array(scores.transpose(1, 2, 0), dtype=np.float64, order="C")
-    best[0] += transitions[0, :, None]
-    moves = transitions[:, :, None]
-    for time in range(1, length):
-        best[time] += np.maximum.reduce(best[time - 1, :, None] + moves, axis=0)
-    # Finding one predecessor again on the way back is cheaper than storing them all.
-    path = np.empty((length, batch), dtype=np.int64)
-    path[-1] = best[-1].argmax(axis=0)
-    for time in range(length - 2, -1, -1):
-        path[time] = (best[time] + transitions.take(path[time + 1], axis=1)).argmax(axis=0)
-    return path.T
+    tokens, tags = scores.shape
+    best = np.full((tokens, tags), -np.inf)
+    path = np.empty(tokens, dtype=np.int64)
+    for text in range(len(edges) - 1):
+        start, end = edges[text], edges[text + 1]
+        for token in range(start, end):
+            for before in range(tags if token > start else 1):
+                reached = best[token - 1, before] if token > start else 0.0
+                for tag in range(tags):
+                    best[token, tag] = max(best[token, tag], reached + transitions[before, tag])
+            for tag in range(tags):
+                best[token, tag] += scores[token, tag]
+        # Finding one predecessor again on the way back is cheaper than storing them all.
+        following = 0
+        for token in range(end - 1, start - 1, -1):
+            chosen, highest = 0, -np.inf
+            for tag in range(tags):
+                if best[token, tag] + transitions[tag, following] > highest:
+                    chosen, highest = tag, best[token, tag] + transitions[tag, following]
+            path[token] = following = chosen
+    return path

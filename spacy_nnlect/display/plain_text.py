@@ -1,36 +1,66 @@
 """Predictions and scores as plain text."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from spacy.tokens import Doc
 
 from ..extensions import to_json
 
 _NOT_PERCENTAGES = ("perplexity", "bits_per_char")
-_DETAILS = ("text", "cats", "ents", "tokens", "translations", "log_prob", "bits_per_char")
+_DETAILS = (
+    "text",
+    "cats",
+    "ents",
+    "tokens",
+    "translations",
+    "alignment",
+    "log_prob",
+    "bits_per_char",
+)
 _ENTITY_FIELDS = ("text", "start", "end", "label")
 
 
-def format_score(name: str, value: float | None) -> str:
+class Table(NamedTuple):
+    title: str
+    headings: list[str]
+    rows: list[tuple[str, ...]]
+
+
+def shown_score(name: str, value: float) -> float:
     """spaCy multiplies every score by 100, which turns perplexity into nonsense."""
+    return value if name.endswith(_NOT_PERCENTAGES) else 100 * value
+
+
+def format_score(name: str, value: float | None) -> str:
     if value is None:
         return "-"
-    return f"{value:.3f}" if name.endswith(_NOT_PERCENTAGES) else f"{100 * value:.2f}"
+    if name == "texts":
+        return f"{value:,}"
+    return f"{shown_score(name, value):.{3 if name.endswith(_NOT_PERCENTAGES) else 2}f}"
 
 
-def describe_scores(scores: Mapping[str, Any]) -> str:
-    """One line for each number, then a table for each breakdown, such as scores by label."""
-    numbers = [(n, format_score(n, v)) for n, v in scores.items() if isinstance(v, int | float)]
-    tables = [_table(numbers)]
+def score_tables(scores: Mapping[str, Any]) -> list[Table]:
+    """One for the plain numbers, then one for each breakdown, such as scores by label."""
+    numbers = {name: value for name, value in scores.items() if isinstance(value, int | float)}
+    tables = [
+        Table("scores", [], [(name, format_score(name, own)) for name, own in numbers.items()])
+    ]
     for name, rows in scores.items():
         if isinstance(rows, dict) and rows:
             headings = list(next(iter(rows.values())))
             body = [
                 (key, *(format_score(h, row[h]) for h in headings)) for key, row in rows.items()
             ]
-            tables.append(_table([(name, *headings), *body]))
-    return "\n\n".join(tables)
+            tables.append(Table(name, headings, body))
+    return tables
+
+
+def describe_scores(scores: Mapping[str, Any]) -> str:
+    plain, *others = score_tables(scores)
+    signatures = [f"  {name}  {own}" for name, own in scores.items() if name.endswith("signature")]
+    tables = (_table([(title, *headings), *rows]) for title, headings, rows in others)
+    return "\n\n".join(["\n".join([_table(plain.rows), *signatures]), *tables])
 
 
 def describe_doc(doc: Doc) -> str:

@@ -1,62 +1,108 @@
 """A linear-chain conditional random field (Lafferty et al. 2001).
 
-Every row starts from tag 0 and must end in padding where only tag 0 is allowed. The
-transitions from and to that tag then serve as start and end scores, and lengths play no part.
+Texts lie end to end: text i is the tokens from `edges[i]` to `edges[i + 1]`. Its paths leave
+from tag 0 and return to it, so that tag's transitions serve as start and end scores.
 """
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..kernels import kernel
+
 # Keeps the product of two potentials above zero in float64, however sure the network is.
 _LOWEST_SCORE = -200.0
 
 
 class Lattice:
-    """The forward-backward algorithm, as rescaled matrix products.
+    """The forward-backward algorithm, on probabilities that are rescaled at each token.
 
-    It runs in NumPy because the loop over time is all call overhead, which is lower there.
-    scores: (batch, time, tags); transitions: (tags, tags); -inf forbids in both.
+    scores: (tokens, tags); transitions: (tags, tags); -inf forbids in both.
     """
 
-    def __init__(self, scores: np.ndarray, transitions: np.ndarray) -> None:
-        scores = np.ascontiguousarray(scores.swapaxes(0, 1), dtype=np.float64)
-        peaks = scores.max(axis=2, keepdims=True)
-        potentials = np.exp(np.maximum(scores - peaks, _LOWEST_SCORE)) * np.isfinite(scores)
-        self._moves = moves = np.exp(transitions, dtype=np.float64)
-        self._forward = forward = np.empty_like(potentials)
-        self._backward = backward = np.ones_like(potentials)
-        totals = np.empty_like(peaks)
-        arriving = moves[0]
-        for potential, alpha, total in zip(potentials, forward, totals, strict=True):
-            np.multiply(arriving, potential, out=alpha)
-            alpha /= np.add.reduce(alpha, axis=1, keepdims=True, out=total)
-            arriving = alpha @ moves
-        self._potentials = potentials = potentials / totals
-        for time in range(len(scores) - 1, 0, -1):
-            np.matmul(potentials[time] * backward[time], moves.T, out=backward[time - 1])
-        self.log_partition: np.ndarray = (np.log(totals) + peaks).sum(axis=(0, 2))
+    def __init__(self, scores: np.ndarray, edges: np.ndarray, transitions: np.ndarray) -> None:
+        self._edges = edges
+        self._moves = np.exp(transitions, dtype=np.float64)
+        self._potentials, self._forward, self._backward, self.log_partition = _forward_backward(
+            scores.astype(np.float64, copy=False), edges, self._moves
+        )
 
     def marginals(self) -> np.ndarray:
-        """(batch, time, tags): the probability of each tag at each position."""
-        marginals: np.ndarray = (self._forward * self._backward).swapaxes(0, 1)
+        """(tokens, tags): the probability of each tag at each token."""
+        marginals: np.ndarray = self._forward * self._backward
         return marginals
 
     def expected_transitions(self) -> np.ndarray:
-        """(tags, tags): how often each transition is taken, summed over the batch."""
-        ahead = self._potentials * self._backward
-        counts = np.tensordot(self._forward[:-1], ahead[1:], axes=([0, 1], [0, 1]))
-        counts[0] += ahead[0].sum(axis=0)
-        expected: np.ndarray = counts * self._moves
-        return expected
+        """(tags, tags): how often each transition is taken, summed over the texts."""
+        has_tokens = self._edges[1:] > self._edges[:-1]
+        before = np.roll(self._forward, 1, axis=0)
+        before[self._edges[:-1][has_tokens]] = np.arange(len(self._moves)) == 0
+        counts: np.ndarray = before.T @ (self._potentials * self._backward) * self._moves
+        counts[:, 0] += self.marginals()[self._edges[1:][has_tokens] - 1].sum(axis=0)
+        return counts
 
-    def probability(self, row: int, start: int, tags: list[int]) -> float:
-        """The marginal probability that a row has exactly these tags from `start` on."""
-        value = self._forward[start, row, tags[0]]
-        for offset in range(1, len(tags)):
-            value *= self._moves[tags[offset - 1], tags[offset]]
-            value *= self._potentials[start + offset, row, tags[offset]]
-        return min(1.0, float(value * self._backward[start + len(tags) - 1, row, tags[-1]]))
+    def probabilities(self, path: np.ndarray, firsts: np.ndarray, lasts: np.ndarray) -> np.ndarray:
+        """For each stretch of tokens, the marginal probability that it has the tags of `path`."""
+        tables = (self._potentials, self._forward, self._backward, self._moves)
+        return _stretch_probabilities(*tables, path, firsts, lasts)
+
+
+@kernel
+def _forward_backward(  # noqa: C901  (a compiled function can't call this package's helpers)
+    scores: np.ndarray, edges: np.ndarray, moves: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    tags = scores.shape[1]
+    potentials, forward = np.zeros(scores.shape), np.zeros(scores.shape)
+    backward, reverse_moves = np.zeros(scores.shape), moves.T.copy()
+    log_partition = 0.0
+    for text in range(len(edges) - 1):
+        start, end = edges[text], edges[text + 1]
+        if start == end:
+            continue
+        for token in range(start, end):
+            for before in range(tags if token > start else 1):
+                reached = forward[token - 1, before] if token > start else 1.0
+                for tag in range(tags):
+                    forward[token, tag] += reached * moves[before, tag]
+            peak, total = scores[token].max(), 0.0
+            for tag in range(tags):
+                if scores[token, tag] > -np.inf:
+                    potentials[token, tag] = np.exp(max(scores[token, tag] - peak, _LOWEST_SCORE))
+                forward[token, tag] *= potentials[token, tag]
+                # The last token's total takes in the return to tag 0.
+                total += forward[token, tag] * (moves[tag, 0] if token == end - 1 else 1.0)
+            for tag in range(tags):
+                forward[token, tag] /= total
+                potentials[token, tag] /= total
+            log_partition += np.log(total) + peak
+        for tag in range(tags):
+            backward[end - 1, tag] = moves[tag, 0]
+        for token in range(end - 1, start, -1):
+            for tag in range(tags):
+                ahead = potentials[token, tag] * backward[token, tag]
+                for before in range(tags):
+                    backward[token - 1, before] += reverse_moves[tag, before] * ahead
+    return potentials, forward, backward, log_partition
+
+
+@kernel
+def _stretch_probabilities(
+    potentials: np.ndarray,
+    forward: np.ndarray,
+    backward: np.ndarray,
+    moves: np.ndarray,
+    path: np.ndarray,
+    firsts: np.ndarray,
+    lasts: np.ndarray,
+) -> np.ndarray:
+    probabilities = np.empty(len(firsts))
+    for index in range(len(firsts)):
+        first, last = firsts[index], lasts[index]
+        value = forward[first, path[first]]
+        for token in range(first + 1, last + 1):
+            value *= moves[path[token - 1], path[token]] * potentials[token, path[token]]
+        probabilities[index] = min(1.0, value * backward[last, path[last]])
+    return probabilities
 
 
 class CRF(nn.Module):
@@ -76,20 +122,19 @@ class CRF(nn.Module):
         scores: np.ndarray = self.transitions.detach().numpy() + self._barrier
         return scores
 
-    def loss(self, emissions: Tensor, possible: np.ndarray, gold: np.ndarray) -> Tensor:
-        """Minus the log-probability of all paths through `gold`, summed over the batch.
+    def loss(self, emissions: Tensor, edges: np.ndarray, gold: np.ndarray) -> Tensor:
+        """Minus the log-probability of all paths through `gold`, summed over the texts.
 
-        emissions, and the masks `possible` and `gold`: (batch, time, tags). Where the
-        annotation is unknown, `gold` allows every tag, which marginalises that token out.
+        emissions, and the mask `gold`: (tokens, tags). Where the annotation is unknown, `gold`
+        allows every tag, which marginalises that token out.
         """
         scores = emissions.detach().numpy()
         transitions = self.transition_scores() if self._learned else np.zeros_like(self._barrier)
-        free, clamped = (
-            Lattice(np.where(mask, scores, -np.inf), transitions) for mask in (possible, gold)
-        )
+        free = Lattice(scores, edges, transitions)
+        clamped = Lattice(np.where(gold, scores, -np.inf), edges, transitions)
         # The gradient is a difference of expectations, so autograd need not trace the loops.
         d_emissions = free.marginals() - clamped.marginals()
         d_transitions = free.expected_transitions() - clamped.expected_transitions()
         linear = (emissions * emissions.new_tensor(d_emissions)).sum()
         linear += (self.transitions * emissions.new_tensor(d_transitions)).sum()
-        return linear - linear.detach() + float((free.log_partition - clamped.log_partition).sum())
+        return linear - linear.detach() + (free.log_partition - clamped.log_partition)

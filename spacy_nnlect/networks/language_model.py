@@ -1,7 +1,8 @@
-"""A recurrent language model with tied embeddings and a softmax factorised by frequency."""
+"""A language model with tied embeddings and a softmax factorised by frequency."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
+from typing import Literal, cast
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,7 @@ from torch.nn import functional
 
 from .dropout import Dropout
 from .recurrent import Cell, Recurrence, State
+from .window import SlidingWindow
 
 _HEAD_UNITS = 500
 _CLASS_GROWTH = 1.7
@@ -56,37 +58,82 @@ class ClassSoftmax(nn.Module):
                 losses = losses.index_add(0, members[group], within)
         return -losses
 
+    def distribution(self, hidden: Tensor, embeddings: Tensor) -> Tensor:
+        """hidden: (width,) -> (units,) log-probabilities, by rank."""
+        own, *tails = (embeddings @ hidden + self.bias).split(self._sizes)
+        head = torch.cat([own, self.classes @ hidden + self.class_bias]).log_softmax(0)
+        shares = head[len(own) :]
+        within = (tail.log_softmax(0) + share for tail, share in zip(tails, shares, strict=True))
+        return torch.cat([head[: len(own)], *within])
+
 
 class LanguageModelNetwork(nn.Module):
-    def __init__(self, *, counts: Sequence[int], cell: Cell, width: int, depth: int) -> None:
-        """counts: how often each unit occurs in the training text."""
+    """The dropouts are those of Merity et al. (2018), each a share of `training.dropout`."""
+
+    def __init__(
+        self,
+        *,
+        counts: Sequence[int],
+        cell: Cell | Literal["window"],
+        window: int,
+        embedding_width: int | None,
+        width: int,
+        depth: int,
+    ) -> None:
+        """counts: how often each unit occurs in the training text.
+
+        With an `embedding_width`, the top layer is projected to it. With none, the embeddings
+        are as wide as the layers.
+        """
         super().__init__()
         ordered, units = torch.tensor(counts).float().sort(descending=True, stable=True)
-        self._rank_of_unit = units.argsort()
-        self.embeddings = nn.Parameter(0.05 * torch.randn(len(counts), width))
-        self.layers = nn.ModuleList(
-            Recurrence(cell=cell, input_width=width, width=width) for _ in range(depth)
-        )
-        self.softmax = ClassSoftmax(counts=ordered, width=width)
-        self.input_dropout = Dropout(0.8, shared_dim=1)
-        self.dropout = Dropout(shared_dim=1)
+        self.rank_of_unit = units.argsort()
+        narrow = embedding_width or width
+        self.embeddings = nn.Parameter(0.05 * torch.randn(len(counts), narrow))
+        layers = [
+            SlidingWindow(size=1 if level else window, input_width=below, width=width)
+            if cell == "window"
+            else Recurrence(cell=cell, input_width=below, width=width, weight_dropout=1.0)
+            for level, below in enumerate([narrow] + [width] * (depth - 1))
+        ]
+        self.layers = cast(list[Recurrence | SlidingWindow], nn.ModuleList(layers))
+        self.output = nn.Linear(width, narrow, bias=False) if embedding_width else None
+        self.softmax = ClassSoftmax(counts=ordered, width=narrow)
+        self.unit_dropout = Dropout(0.23)
+        self.input_dropout = Dropout(1.15, shared_dim=1)
+        self.dropout = Dropout(1.0, shared_dim=1)
+        self.output_dropout = Dropout(0.4, shared_dim=1)
 
-    def forward(
-        self, previous: Tensor, following: Tensor, states: list[State] | None = None
-    ) -> tuple[Tensor, list[State]]:
-        """Score `following` after `previous`; both are (batch, time).
+    def embed(self, units: Tensor) -> Tensor:
+        """(batch, time) -> (batch, time, embedding_width)"""
+        embedded = functional.embedding(self.rank_of_unit.take(units), self.embeddings)
+        if self.training:
+            kept = self.unit_dropout(torch.ones(len(self.embeddings), 1))
+            embedded = self.input_dropout(embedded * kept[units])
+        return embedded
 
-        Returns one log-probability for each position where `following` isn't negative, row
-        by row, and each layer's last state.
+    def forward(self, embedded: Tensor, *state: Tensor) -> tuple[Tensor, ...]:
+        """The outputs (batch, time, embedding_width), then the new state.
+
+        The state is that of each layer in turn, as `start_state` gives it.
         """
-        hidden = functional.embedding(self._rank_of_unit[previous], self.embeddings)
-        hidden = self.input_dropout(hidden)
-        new_states = []
+        hidden, remaining, new_state = embedded, iter(state), []
         for level, layer in enumerate(self.layers):
-            outputs, state = layer(hidden, states[level] if states else None)
+            outputs, last = layer(hidden, tuple(islice(remaining, layer.state_parts)))
             hidden = self.dropout(outputs) + hidden if level else self.dropout(outputs)
-            new_states.append(state)
-        real = (following.flatten() >= 0).nonzero()[:, 0]
-        ranks = self._rank_of_unit[following.flatten()[real]]
-        hidden = hidden.flatten(0, 1).index_select(0, real)
-        return self.softmax(hidden, ranks, self.embeddings), new_states
+            new_state += last
+        if self.output is not None:
+            hidden = self.output_dropout(self.output(hidden))
+        return hidden, *new_state
+
+    def start_state(self, embedded: Tensor) -> State:
+        return tuple(part for layer in self.layers for part in layer.start_state(embedded))
+
+    def log_probs(self, outputs: Tensor, units: Tensor) -> Tensor:
+        """outputs: (n, embedding_width); units: (n,) -> (n,)"""
+        log_probs: Tensor = self.softmax(outputs, self.rank_of_unit.take(units), self.embeddings)
+        return log_probs
+
+    def distribution(self, output: Tensor) -> Tensor:
+        """output: (embedding_width,) -> (units,) log-probabilities."""
+        return self.softmax.distribution(output, self.embeddings).take(self.rank_of_unit)

@@ -6,7 +6,7 @@ Nothing is padded, so time and memory are linear in the tokens. An empty text po
 
 import functools
 import warnings
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
@@ -29,6 +29,12 @@ def pool_sum(
 
 def pool_max(vectors: Tensor, tokens: Tensor, edges: Tensor) -> Tensor:
     """-> (texts, width). As a sparse product, this is 15 times faster than `embedding_bag`."""
+    if torch.onnx.is_in_onnx_export():
+        # ONNX has no sparse tensors. Repeating a text's last token leaves its maximum as it is.
+        starts, lasts = edges[:-1, None], edges[1:, None] - 1
+        longest: Any = (lasts - starts).max() + 1
+        places = torch.minimum(starts + torch.arange(longest), lasts)
+        return functional.embedding(tokens[places], vectors).amax(dim=1)
     _silence_beta_notice()
     shape = (len(edges) - 1, len(vectors))
     choice = torch.sparse_csr_tensor(

@@ -1,6 +1,6 @@
 """Recurrent layers that run as fused calls over whole padded sequences."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -12,36 +12,43 @@ Cell = Literal["rnn", "gru", "lstm"]
 State = tuple[Tensor, ...]
 
 _MODULES = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
+# What those modules call. Unlike them, these take weights that have been through dropout.
+_SEQUENCE_FUNCTIONS: dict[str, Any] = {"rnn": torch.rnn_tanh, "gru": torch.gru, "lstm": torch.lstm}
 
 
 class Recurrence(nn.Module):
     """One left-to-right layer, with the same interface for every kind of cell."""
 
-    def __init__(self, *, cell: Cell, input_width: int, width: int) -> None:
+    def __init__(
+        self, *, cell: Cell, input_width: int, width: int, weight_dropout: float = 0.0
+    ) -> None:
+        """weight_dropout: the share of the dropout rate for the weights from state to state."""
         super().__init__()
         self.cell = cell
         self.width = width
+        self.state_parts = 2 if cell == "lstm" else 1
         self.rnn = _MODULES[cell](input_width, width, batch_first=True)
+        self.weight_dropout = Dropout(weight_dropout)
 
     def forward(self, inputs: Tensor, state: State | None = None) -> tuple[Tensor, State]:
         """inputs: (batch, time, input_width) -> (batch, time, width) and the last state."""
         start = [part[None] for part in state or self.start_state(inputs)]
-        if self.cell == "lstm":
-            outputs, (hidden, memory) = self.rnn(inputs, tuple(start))
-            return outputs, (hidden[0], memory[0])
-        outputs, hidden = self.rnn(inputs, start[0])
-        return outputs, (hidden[0],)
-
-    def step(self, inputs: Tensor, state: State) -> State:
-        """inputs: (batch, input_width). The fused call would repack its weights every step."""
-        weights = self.rnn.all_weights[0]
-        if self.cell == "lstm":
-            return torch.lstm_cell(inputs, state, *weights)
-        cell = torch.gru_cell if self.cell == "gru" else torch.rnn_tanh_cell
-        return (cell(inputs, state[0], *weights),)
+        from_input, from_state, *biases = self.rnn.all_weights[0]
+        outputs, *last = _SEQUENCE_FUNCTIONS[self.cell](
+            inputs,
+            start if self.cell == "lstm" else start[0],
+            [from_input, self.weight_dropout(from_state), *biases],
+            has_biases=True,
+            num_layers=1,
+            dropout=0.0,
+            train=torch.is_grad_enabled(),
+            bidirectional=False,
+            batch_first=True,
+        )
+        return outputs, tuple(part[0] for part in last)
 
     def start_state(self, inputs: Tensor) -> State:
-        return (inputs.new_zeros(len(inputs), self.width),) * (2 if self.cell == "lstm" else 1)
+        return (inputs.new_zeros(inputs.shape[0], self.width),) * self.state_parts
 
 
 class RecurrentEncoder(nn.Module):
@@ -66,7 +73,7 @@ class RecurrentEncoder(nn.Module):
         """inputs: (batch, time, input_width), padded on the right; lengths: (batch,)."""
         batch, time, _ = inputs.shape
         # Each row is reversed within its own length, so padding stays last in both directions.
-        mirrored = (lengths[:, None] - 1 - torch.arange(time)) % time
+        mirrored = (lengths[:, None] - 1 - torch.arange(time)).clamp(min=0)
         mirrored = (mirrored + time * torch.arange(batch)[:, None]).flatten()
 
         def reverse(rows: Tensor) -> Tensor:

@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from .crf import CRF
 from .dropout import Dropout
@@ -34,15 +33,16 @@ class TaggerNetwork(nn.Module):
         )
         # Hiding a whole word now and then teaches the network to read its context.
         self.word_dropout = Dropout(0.15, shared_dim=-1)
+        self.input_dropout = Dropout(0.7)
         self.dropout = Dropout()
         self.output = nn.Linear(self.encoder.output_width, len(legal_transitions))
         self.crf = CRF(legal_transitions, learned=crf)
 
-    def forward(self, words: Tensor, tokens: Tensor, lengths: Tensor) -> Tensor:
-        """words: (words, word_width); tokens: (batch, time) rows of it -> (batch, time, tags)."""
-        inputs = self.dropout(self.word_dropout(functional.embedding(tokens, words)))
+    def forward(self, words: Tensor, lengths: Tensor) -> Tensor:
+        """words: (batch, time, word_width); lengths: (batch,) -> (batch, time, tags)."""
+        inputs = self.input_dropout(self.word_dropout(words))
         if self.window is not None:
-            inputs = inputs * (torch.arange(tokens.shape[1]) < lengths[:, None])[:, :, None]
+            inputs = inputs * (torch.arange(words.shape[1]) < lengths[:, None])[:, :, None]
             inputs = self.window(inputs.transpose(1, 2)).transpose(1, 2).relu()
         emissions: Tensor = self.output(self.dropout(self.encoder(inputs, lengths)))
         return emissions

@@ -1,6 +1,13 @@
-"""A vector for each distinct word, from everything but its context."""
+"""A vector for each distinct word, from everything but its context.
 
-from typing import Literal, NamedTuple
+Both encoders take these features of some distinct words:
+- rows (words, 2): embedding rows of the lower-case form and of the shape;
+- spelling, of all words end to end: n-grams' rows, or (characters, 3) code points;
+- edges (words + 1,): where each word's spelling starts;
+- vectors (words, vector_width), whose width is 0 without static vectors.
+"""
+
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -14,15 +21,6 @@ ACTIVATIONS = {"relu": torch.relu, "tanh": torch.tanh, "sigmoid": torch.sigmoid}
 
 _CHARACTER_ROWS = 2039  # A prime, so that the code points of two scripts don't line up.
 _CHARACTER_WIDTH = 32
-
-
-class WordInputs(NamedTuple):
-    """Features of some distinct words."""
-
-    rows: Tensor  # (words, 2): embedding rows of the lower-case form and of the shape
-    spelling: Tensor  # of all words end to end: n-grams' rows, or (characters, 3) code points
-    edges: Tensor  # (words + 1,): where each word's spelling starts
-    vectors: Tensor | None  # (words, vector_width)
 
 
 def sparse_table(rows: int, width: int) -> nn.Parameter:
@@ -52,16 +50,15 @@ class CharacterWordEncoder(nn.Module):
         self.embedding_dropout = Dropout(shared_dim=-1)
         self.dropout = Dropout(0.6)
 
-    def forward(self, words: WordInputs) -> Tensor:
+    def forward(self, rows: Tensor, spelling: Tensor, edges: Tensor, vectors: Tensor) -> Tensor:
         """-> (words, width)"""
-        embedded = functional.embedding(words.rows, self.table, sparse=True)
-        responses = self.filters(self.characters(words.spelling % _CHARACTER_ROWS).flatten(1))
+        embedded = functional.embedding(rows, self.table, sparse=True)
+        responses = self.filters(self.characters(spelling % _CHARACTER_ROWS).flatten(1))
         parts = [
             self.embedding_dropout(embedded).flatten(1),
-            pool_max(responses, torch.arange(len(responses)), words.edges),
+            pool_max(responses, torch.arange(responses.shape[0]), edges),
+            vectors,
         ]
-        if words.vectors is not None:
-            parts.append(words.vectors)
         return torch.relu(self.mix(self.dropout(torch.cat(parts, dim=1))))
 
 
@@ -100,16 +97,16 @@ class NgramWordEncoder(nn.Module):
         self.embedding_dropout = Dropout(shared_dim=-1)
         self.dropout = Dropout()
 
-    def forward(self, words: WordInputs) -> Tensor:
+    def forward(self, rows: Tensor, spelling: Tensor, edges: Tensor, vectors: Tensor) -> Tensor:
         """-> (words, width)"""
         layers, cut = [], self.embedding_width
-        if self.static is not None and words.vectors is not None:
-            layers.append(self.static(self.dropout(words.vectors)))
+        if self.static is not None:
+            layers.append(self.static(self.dropout(vectors)))
         if not self.table.shape[1]:
             return ACTIVATIONS[self.activation](layers[0])
-        embedded = self.gain * functional.embedding(words.rows, self.table, sparse=True)
-        ngrams = pool_sum(self.table, words.spelling, words.edges, sparse=True)
-        ngrams = ngrams * (self.gain * words.edges.diff().rsqrt())[:, None]
+        embedded = self.gain * functional.embedding(rows, self.table, sparse=True)
+        ngrams = pool_sum(self.table, spelling, edges, sparse=True)
+        ngrams = ngrams * (self.gain * edges.diff().rsqrt())[:, None]
         if self.learned is not None:
             own = self.embedding_dropout(embedded[:, :, :cut]).flatten(1)
             layers.append(self.learned(self.dropout(torch.cat([own, ngrams[:, :cut]], dim=1))))

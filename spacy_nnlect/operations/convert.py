@@ -6,9 +6,9 @@ from pathlib import Path
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..corpus.documents import Task, read_docs, write_docs
+from ..corpus.documents import Task, files_of, read_docs, write_docs
 from ..corpus.files import CorpusError, ReadOptions
-from ..corpus.running_text import cut_into_windows
+from ..corpus.running_text import passages, read_running_lines
 from ..corpus.split import hold_out
 
 _PART_NAMES = {
@@ -41,12 +41,23 @@ def convert(
 
 def _read_parts(task: Task, source: str, nlp: Language, options: ReadOptions) -> list[list[Doc]]:
     """Train, dev and test. What the source lacks is held out of its training data."""
-    files = _find_parts(Path(source)) if Path(source).is_dir() else {"train": source}
-    parts = {part: read_docs(task, file, nlp, options) for part, file in files.items()}
-    missing = [part for part in ("test", "dev") if part not in parts]
-    if missing and task == "lm":
-        passages = (cut_into_windows(doc, window_chars=_PASSAGE_CHARS) for doc in parts["train"])
-        parts["train"] = [passage for own in passages for passage in own]
+    files = (Path(source).is_dir() and _find_parts(Path(source))) or {"train": source}
+    missing = [part for part in ("test", "dev") if part not in files]
+
+    def read(part: str) -> list[Doc]:
+        if task == "lm" and missing and part == "train":
+            (path,) = files_of(files[part], may_be_pair=False)
+            size = (
+                min(_PASSAGE_CHARS, path.stat().st_size // 100)
+                if path.is_file()
+                else _PASSAGE_CHARS
+            )
+            return list(
+                map(nlp.tokenizer, passages(read_running_lines(path, options), size=max(size, 30)))
+            )
+        return read_docs(task, files[part], nlp, options)
+
+    parts = {part: read(part) for part in files}
     for part in _PART_NAMES:
         print(f"{part}: {files.get(part, 'held out of the training data')}")
     for part in missing:
@@ -58,11 +69,14 @@ def _read_parts(task: Task, source: str, nlp: Language, options: ReadOptions) ->
 
 
 def _find_parts(folder: Path) -> dict[str, str]:
+    """None are found in a folder of classes or of texts, which is one part as a whole."""
     files = {}
     for part, names in _PART_NAMES.items():
         pattern = re.compile(rf"(?<![a-z])({names})(?![a-z])", re.IGNORECASE)
         found = sorted(path.name for path in folder.iterdir() if pattern.search(path.name))
-        if len(found) > 1 or (part == "train" and not found):
+        if part == "train" and not found:
+            break
+        if len(found) > 1:
             raise CorpusError(
                 folder, f"expected one file with '{part}' in its name, found {found}."
             )

@@ -1,21 +1,32 @@
 """Scoring a pipeline on a user's file."""
 
 import contextlib
+import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.training import Example
 
 from ..components.base import NeuralPipe
 from ..corpus.documents import Task, files_of, make_example, read_docs
 from ..corpus.files import CorpusError, ReadOptions, format_of
+from ..display.report import Section, make_report
+from ..training.progress import HISTORY_FILE
+from .findings import find_out
+from .writing import whole_file
+
+
+class Evaluation(NamedTuple):
+    scores: dict[str, dict[str, Any]]  # of each component for which there is a gold standard
+    examples: list[Example]
 
 
 def evaluate(
     nlp: Language, source: str | Path, *, task: Task | None, options: ReadOptions
-) -> dict[str, dict[str, Any]]:
-    """The scores of each component for which the file has a gold standard."""
+) -> Evaluation:
     ours = {name: pipe for name, pipe in nlp.pipeline if isinstance(pipe, NeuralPipe)}
     tasks: set[Any] = {pipe.task for pipe in ours.values()}
     if not tasks or (task and task not in tasks):
@@ -30,7 +41,19 @@ def evaluate(
     scored = {name: own for name, own in scores.items() if any(v is not None for v in own.values())}
     if not scored:
         raise ValueError(f"{source} has no annotations for the components {', '.join(scores)}.")
-    return scored
+    return Evaluation(scored, examples)
+
+
+def write_report(nlp: Language, title: str, results: Mapping[str, Evaluation], path: Path) -> None:
+    saved = nlp.path and Path(nlp.path, HISTORY_FILE)
+    history = json.loads(saved.read_bytes()) if saved and saved.is_file() else None
+    sections = [
+        Section(name, source, scores, find_out(nlp.get_pipe(name), result.examples))
+        for source, result in results.items()
+        for name, scores in result.scores.items()
+    ]
+    with whole_file(path) as file:
+        file.write(make_report(title, history, sections))
 
 
 def _read(

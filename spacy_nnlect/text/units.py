@@ -8,15 +8,15 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, Literal
 
-import numpy as np
 import sentencepiece
 
 UnitKind = Literal["word", "char", "subword"]
 
 END = 0
-_FIRST_BYTE = 1
+BYTES = range(1, 257)
 _RESERVED = [b"", *(bytes([value]) for value in range(256))]
 _PATTERNS = {"word": re.compile(r" ?\w+| ?\S|\s"), "char": re.compile(r".", re.DOTALL)}
 # sentencepiece writes spaces as this character, so it can't tell a real one from a space.
@@ -31,27 +31,31 @@ class Units:
     def __init__(self, pieces: list[bytes], *, leading_space: bool) -> None:
         self._pieces = _RESERVED + pieces
         # With a space in front, the first word is spelled like any other.
-        self._lead = " " if leading_space else ""
-        self._chars_started = np.array(
-            [sum(byte & 0xC0 != 0x80 for byte in piece) for piece in self._pieces]
-        )
+        self.lead = " " if leading_space else ""
+        self._chars_started = [sum(byte & 0xC0 != 0x80 for byte in own) for own in self._pieces]
 
     def __len__(self) -> int:
         return len(self._pieces)
 
     def encode(self, text: str) -> list[int]:
-        return self._cut(self._lead + text)
+        return self.cut(self.lead + text)
 
     def decode(self, ids: Sequence[int]) -> str:
-        text = b"".join(self._pieces[unit] for unit in ids).decode(errors="replace")
-        return text.removeprefix(self._lead)
+        return self.spell(ids).decode(errors="replace").removeprefix(self.lead)
 
-    def character_ends(self, ids: Sequence[int]) -> np.ndarray:
+    def spell(self, ids: Sequence[int]) -> bytes:
+        return b"".join(self._pieces[unit] for unit in ids)
+
+    def character_ends(self, ids: Sequence[int]) -> list[int]:
         """Offset at which each unit ends. A byte ends where its character does."""
-        ends: np.ndarray = self._chars_started[ids].cumsum() - len(self._lead)
-        return ends
+        counts = map(self._chars_started.__getitem__, ids)
+        return list(accumulate(counts, initial=-len(self.lead)))[1:]
 
-    def _cut(self, text: str) -> list[int]:
+    def as_bytes(self, unit: int) -> list[int]:
+        return [BYTES[byte] for byte in self._pieces[unit]]
+
+    def cut(self, text: str) -> list[int]:
+        """Like `encode`, with no space put in front."""
         raise NotImplementedError
 
 
@@ -63,9 +67,9 @@ class ListedUnits(Units):
         self._pattern = _PATTERNS[kind]
         self._ids = {piece: [unit] for unit, piece in enumerate(pieces, len(_RESERVED))}
 
-    def _cut(self, text: str) -> list[int]:
+    def cut(self, text: str) -> list[int]:
         pieces = self._pattern.findall(text)
-        return [unit for piece in pieces for unit in self._ids.get(piece) or _spell(piece)]
+        return [unit for piece in pieces for unit in self._ids.get(piece) or _in_bytes(piece)]
 
 
 class SubwordUnits(Units):
@@ -78,11 +82,11 @@ class SubwordUnits(Units):
             [piece.replace(_SPACE_SIGN, " ").encode() for piece in pieces], leading_space=True
         )
 
-    def _cut(self, text: str) -> list[int]:
+    def cut(self, text: str) -> list[int]:
         first, *others = text.split(_SPACE_SIGN)
         ids: list[int] = self._processor.encode(first)
         for part in others:
-            ids += _spell(_SPACE_SIGN) + self._processor.encode(part)
+            ids += _in_bytes(_SPACE_SIGN) + self._processor.encode(part)
         return ids
 
 
@@ -103,8 +107,8 @@ def load_units(saved: dict[str, Any]) -> Units:
     return ListedUnits(saved["kind"], saved["pieces"])
 
 
-def _spell(text: str) -> list[int]:
-    return [_FIRST_BYTE + byte for byte in text.encode()]
+def _in_bytes(text: str) -> list[int]:
+    return [BYTES[byte] for byte in text.encode()]
 
 
 def _learn_subwords(texts: Sequence[str], max_units: int) -> bytes:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import spacy
 from spacy.strings import get_string_id
 from spacy.vectors import Vectors
 
@@ -41,6 +42,9 @@ class StaticVectors:
         vectors[rows < 0] = 0
         return vectors
 
+    def covers(self, words: Sequence[str]) -> np.ndarray:
+        return np.asarray(self(words).any(axis=1))
+
     def _find(self, words: Sequence[str]) -> np.ndarray:
         keys = np.array([get_string_id(word) for word in words], dtype=np.uint64)
         places = self._keys.searchsorted(keys) % len(self._keys)
@@ -50,6 +54,15 @@ class StaticVectors:
         levels = _LEVELS_OF_BYTE.take(self._codes[rows], axis=0).reshape(len(rows), -1)
         vectors: np.ndarray = levels[:, : self.width] * self._scales[rows, None]
         return vectors
+
+
+def load_vectors(pipeline: str) -> Vectors:
+    # Keys are hashes, so the strings can stay on disk, as can the pipeline's components.
+    no_components: dict[str, Any] = {"nlp.pipeline": [], "nlp.disabled": []}
+    vectors = spacy.load(pipeline, exclude=["strings"], config=no_components).vocab.vectors
+    if not vectors.size:
+        raise ValueError(f"The pipeline '{pipeline}' has no word vectors. Try en_core_web_lg.")
+    return vectors
 
 
 def compress_vectors(vectors: Vectors, words: Iterable[str], *, max_rows: int) -> dict[str, Any]:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from spacy.training import Example
-from spacy.util import minibatch, registry
+from spacy.util import registry
 
 from ..extensions import get_target, text_length
 from ..text.segmentation import group_by_length
 
 Batcher = Callable[[Iterable[Example]], Iterable[list[Example]]]
 
-_BUFFER = 50_000
+_BUFFER_CHARS = 4_000_000
 # Sorting by a slightly wrong length gives an example new neighbours in each epoch.
 _LENGTH_NOISE = 0.05
 
@@ -30,15 +30,25 @@ def make_batcher(size: int, min_batches: int = 30) -> Batcher:
 def _batches(
     examples: Iterable[Example], *, size: int, min_batches: int
 ) -> Iterator[list[Example]]:
-    for number, buffer in enumerate(minibatch(examples, _BUFFER)):
-        lengths = [round(_length(eg) * random.uniform(1, 1 + _LENGTH_NOISE)) + 1 for eg in buffer]
+    for number, buffer in enumerate(_buffers(examples)):
+        lengths = [round(own * random.uniform(1, 1 + _LENGTH_NOISE)) + 1 for _, own in buffer]
         if number == 0:
             size = min(size, max(sum(lengths) // min_batches, size // 10))
         groups = list(group_by_length(lengths, padded_size=size))
         random.shuffle(groups)
         for group in groups:
-            yield [buffer[index] for index in group]
+            yield [buffer[index][0] for index in group]
 
 
-def _length(example: Example) -> int:
-    return text_length(example.predicted) + len(get_target(example.reference))
+def _buffers(examples: Iterable[Example]) -> Iterator[list[tuple[Example, int]]]:
+    """Examples with their lengths, a bounded amount of text at a time."""
+    buffer, total = [], 0
+    for example in examples:
+        length = text_length(example.predicted) + len(get_target(example.reference))
+        buffer.append((example, length))
+        total += length
+        if total >= _BUFFER_CHARS:
+            yield buffer
+            buffer, total = [], 0
+    if buffer:
+        yield buffer

@@ -7,6 +7,7 @@ from spacy.language import Language
 from spacy.util import registry, resolve_dot_names
 
 from ..components.labelled import LabelledPipe
+from ..components.lm import LanguageModelScorer
 from ..components.textcat import TextCategorizer
 
 
@@ -25,7 +26,8 @@ def _calibrate(nlp: Language, *, target_precision: float | None) -> Language:
     config = nlp.config.interpolate()
     (dev_corpus,) = resolve_dot_names(config, [config["training"]["dev_corpus"]])
     for name, pipe in nlp.pipeline:
-        if isinstance(pipe, LabelledPipe) and name not in config["training"]["frozen_components"]:
+        is_frozen = name in config["training"]["frozen_components"]
+        if isinstance(pipe, LabelledPipe | LanguageModelScorer) and not is_frozen:
             pipe.calibrate(dev_corpus(nlp))
             if target_precision and isinstance(pipe, TextCategorizer):
                 pipe.choose_threshold(dev_corpus(nlp), target_precision)

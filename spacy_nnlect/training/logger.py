@@ -50,7 +50,9 @@ class _Log:
         self.progress.advance(self._task)
         if info is None:
             return
-        mean_loss = sum(info["losses"].values()) / max(1, info["step"] - self._last_step)
+        # `spacy train` gives the sums since the last row.
+        steps = 1 if info.get("are_means") else max(1, info["step"] - self._last_step)
+        mean_loss = sum(info["losses"].values()) / steps
         self._last_step = info["step"]
         scores = [format_score(name, info["other_scores"].get(name)) for name in self._scores]
         self._print([info["epoch"], info["step"], info["seconds"], f"{mean_loss:.3f}", *scores])

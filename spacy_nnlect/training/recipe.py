@@ -36,12 +36,13 @@ def build_config(
         raise ValueError(f"Units are a setting of lm and translator, not of {task}.")
     factory = f"nnlect_{task}"
     component = f"components.{factory}"
-    names = ["common", task, *([f"{task}_char"] if units == "char" else [])]
-    files = [*(_RECIPES / f"{name}.cfg" for name in names), *([Path(config)] if config else [])]
+    names = ["common", task, f"{task}_{units}"]
+    recipes = filter(Path.exists, (_RECIPES / f"{name}.cfg" for name in names))
+    files = [*recipes, *([Path(config)] if config else [])]
     merged = DEFAULT_CONFIG.merge({"components": {factory: {"factory": factory}}})
     merged["components"][factory] |= Config(Language.get_factory_meta(factory).default_config)
     for file in files:
-        merged = merged.merge(Config().from_disk(file, interpolate=False))
+        merged = merged.merge(_read(file))
 
     settings: dict[str, Any] = {}
     if lang:
@@ -73,6 +74,15 @@ def format_config(config: Config) -> str:
         "\n".join([heading, *sorted(lines, key=lambda line: not line.startswith("@"))])
         for heading, *lines in sorted(sections, key=place)
     )
+
+
+def _read(file: Path) -> Config:
+    """A trained pipeline's config.cfg gives its settings, but not the plan for its own data."""
+    config = Config().from_disk(file, interpolate=False)
+    if file.name == "config.cfg" and file.with_name("meta.json").is_file():
+        config["training"] |= {"max_steps": 0, "eval_frequency": 0, "max_epochs": 0}
+        config["paths"] |= {"train": None, "dev": None}
+    return config
 
 
 def _set(config: Config, dotted: str, value: Any) -> None:

@@ -3,10 +3,14 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 
 from spacy.language import Language
 from spacy.util import registry, resolve_dot_names
 
+from ..corpus.passage_store import PassageExamples
+
+_COUNTED_PASSAGES = 1000
 _SCHEDULE = "spacy_nnlect.rise_and_fall.v1"
 # `nlp.update` never advances a schedule, so a hand-written loop stays at the first rate.
 _FIRST_SHARE = 0.25
@@ -43,10 +47,14 @@ def _plan(nlp: Language, *, choose_steps: Callable[[int], int], evaluations: int
     training, config = nlp.config["training"], nlp.config.interpolate()
     total = config["training"]["max_steps"]
     is_planned = not total
+    (corpus,) = resolve_dot_names(config, [config["training"]["train_corpus"]])
+    examples = corpus(nlp)
+    streams = isinstance(examples, PassageExamples) and examples.is_large
     if is_planned:
-        (corpus,) = resolve_dot_names(config, [config["training"]["train_corpus"]])
         batcher = registry.resolve({"batcher": config["training"]["batcher"]})["batcher"]
-        per_epoch = sum(1 for _ in batcher(corpus(nlp)))
+        counted = min(len(examples), _COUNTED_PASSAGES) if streams else None
+        per_epoch = sum(1 for _ in batcher(islice(examples, counted)))
+        per_epoch = per_epoch * len(examples) // counted if counted else per_epoch
         total = choose_steps(per_epoch)
         if config["training"]["max_epochs"] > 0:
             total = config["training"]["max_epochs"] * per_epoch
@@ -58,6 +66,9 @@ def _plan(nlp: Language, *, choose_steps: Callable[[int], int], evaluations: int
             # `spacy train` evaluates the last step only if the frequency divides it.
             total = training["eval_frequency"] * math.ceil(total / training["eval_frequency"])
     training["max_steps"] = total
+    if streams:
+        # This makes spaCy stream. In the recipe, it would also initialize from 100 examples.
+        training["max_epochs"] = -1
     # A ${variable} won't do here: `nlp.create_optimizer` does not fill variables in.
     rate = training["optimizer"].get("learn_rate")
     if isinstance(rate, dict) and rate.get("@schedules") == _SCHEDULE:

@@ -166,7 +166,7 @@ def test_the_pipelines_own_vectors_are_copied(tmp_path):
         return toy.examples(nlp, "ner")
 
     nlp = toy.train("ner", with_vectors, epochs=3)
-    assert toy.module_of(nlp).words._static.width == 9
+    assert toy.module_of(nlp).words.static.width == 9
     expected = toy.outputs(nlp)
     nlp.vocab.reset_vectors(width=0)
     nlp.to_disk(tmp_path)

@@ -1,6 +1,7 @@
 """Beam search over a toy model whose next unit depends on the sentence and the whole prefix."""
 
 import itertools
+import math
 from dataclasses import dataclass
 
 import pytest
@@ -22,18 +23,17 @@ def next_log_probs(prefix):
 class Prefixes:
     rows: list
 
-    def select(self, sentences, hypotheses):
-        return Prefixes([self.rows[index] for index in hypotheses])
+    def step(self, parents, units, sentences):
+        self.rows = [
+            (*self.rows[at], unit) for at, unit in zip(parents, units.tolist(), strict=True)
+        ]
+        return torch.stack(list(map(next_log_probs, self.rows))).numpy()
 
 
-def step(previous, state):
-    rows = [(*row, unit) for row, unit in zip(state.rows, previous.flatten().tolist(), strict=True)]
-    return torch.stack(list(map(next_log_probs, rows))).view(*previous.shape, -1), Prefixes(rows)
-
-
-def search(seeds, beam_size):
-    state, limits = Prefixes([(seed,) for seed in seeds]), [LIMIT] * len(seeds)
-    return beam_search(step, state, max_lengths=limits, beam_size=beam_size, end=END)
+def search(seeds, beam_size, margin=math.inf):
+    decoder, limits = Prefixes([(seed,) for seed in seeds]), [LIMIT] * len(seeds)
+    beams = beam_search(decoder, max_lengths=limits, beam_size=beam_size, end=END, margin=margin)
+    return [[own._replace(rows=None) for own in beam] for beam in beams]
 
 
 def score(seed, units):
@@ -64,4 +64,10 @@ def test_a_beam_of_one_is_greedy(seed):
 @settings(max_examples=20)
 @given(seeds=st.lists(st.integers(0, 10**6), min_size=2, max_size=6), size=st.integers(1, 4))
 def test_a_batch_equals_single_searches(seeds, size):
-    assert search(seeds, size) == [search([seed], size)[0] for seed in seeds]
+    for margin in (1.0, math.inf):
+        assert search(seeds, size, margin) == [search([seed], size, margin)[0] for seed in seeds]
+
+
+@given(seed=st.integers(0, 10**6))
+def test_with_no_margin_any_beam_is_greedy(seed):
+    assert search([seed], 4, margin=0.0) == search([seed], 1)

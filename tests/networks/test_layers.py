@@ -5,10 +5,11 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from torch.testing import assert_close
 
 from spacy_nnlect.bridge.optimizer import FusedAdam
+from spacy_nnlect.networks.attention import Attention, Memory
 from spacy_nnlect.networks.dropout import Dropout
 from spacy_nnlect.networks.language_model import ClassSoftmax
 from spacy_nnlect.networks.recurrent import RecurrentEncoder
-from spacy_nnlect.networks.translator import DecoderState, TranslatorNetwork
+from spacy_nnlect.networks.translator import TranslatorNetwork
 
 CELLS = {"rnn": torch.nn.RNN, "gru": torch.nn.GRU, "lstm": torch.nn.LSTM}
 
@@ -31,25 +32,41 @@ def test_padded_bidirectional_stack_equals_torchs_packed_one(cell):
     assert_close(ours(inputs, lengths)[real], pad_packed_sequence(packed, True)[0][real])
 
 
-@pytest.mark.parametrize("cell", CELLS)
-def test_decoding_step_by_step_equals_teacher_forcing(cell):
+@pytest.mark.parametrize(
+    ("cell", "attention"), list(zip(CELLS, ["dot", "additive", "none"], strict=True))
+)
+def test_decoding_step_by_step_equals_teacher_forcing(cell, attention):
+    sizes = {"width": 8, "encoder_depth": 1, "decoder_depth": 2, "heads": 2}
     network = TranslatorNetwork(
-        units=9, cell=cell, width=8, encoder_depth=1, decoder_depth=2, heads=2
+        units=9, outputs=[0, 4, 7], cell=cell, attention=attention, **sizes
     ).eval()
     memory = network.encode(torch.tensor([[1, 2, 3], [4, 5, -1]]))
     previous = torch.randint(9, (2, 4))
-    state, steps = DecoderState(memory), []
-    for column in previous.split(1, dim=1):
-        log_probs, state = network.step(column, state)
+    state, steps = network.start_state(2), []
+    for column in previous.T:
+        log_probs, weights, *state = network.step(column, torch.arange(2), *memory, *state)
         steps.append(log_probs)
-    assert_close(torch.cat(steps, dim=1).flatten(0, 1), network(memory, previous).log_softmax(-1))
+        assert_close(weights[1, :2].sum(), torch.tensor(1.0))
+    assert_close(torch.stack(steps, dim=1).flatten(0, 1), network(memory, previous).log_softmax(-1))
+
+
+def test_additive_attention_is_bahdanaus():
+    attention = Attention(width=4, heads=1, additive=True)
+    state, keys = torch.randn(4), torch.randn(3, 4)
+    _, weights = attention(
+        state[None, None], Memory(keys[None, None], keys[None, None], torch.zeros(1, 3, 1))
+    )
+    scores = [attention.energy.weight[0] @ (attention.query(state) + key).tanh() for key in keys]
+    assert_close(weights.flatten(), torch.stack(scores).softmax(0))
 
 
 @pytest.mark.parametrize("units", [3, 500, 501, 3000])
 def test_the_class_softmax_is_normalised(units):
     softmax = ClassSoftmax(counts=torch.arange(units, 0, -1.0), width=5)
     hidden = torch.randn(5).expand(units, 5)
-    log_probs = softmax(hidden, torch.randperm(units), torch.randn(units, 5))
+    ranks, embeddings = torch.randperm(units), torch.randn(units, 5)
+    log_probs = softmax(hidden, ranks, embeddings)
+    assert_close(softmax.distribution(hidden[0], embeddings)[ranks], log_probs)
     assert log_probs.exp().sum().item() == pytest.approx(1, abs=1e-5)
 
 

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
 from spacy_nnlect.text.token_units import UNKNOWN, TokenUnits, learn_token_units
 from spacy_nnlect.text.units import END, learn_units, load_units
@@ -26,7 +28,7 @@ def test_units_give_the_text_back(units, text):
 def test_offsets_agree_with_decoding_each_prefix(units, text):
     ids = units.encode(text)
     lengths = [len(units.decode(ids[: count + 1])) for count in range(len(ids))]
-    assert units.character_ends(ids).tolist() == lengths
+    assert units.character_ends(ids) == lengths
 
 
 @pytest.mark.parametrize(
@@ -37,15 +39,17 @@ def test_subwords_can_be_learned_from_odd_corpora(texts):
     assert units.decode(units.encode(texts[0])) == texts[0]
 
 
+def learn(words):
+    return learn_token_units([Doc(Vocab(), words)], max_units=9)
+
+
 def test_rare_words_stand_in_for_the_unknown_mark_unless_the_corpus_writes_it():
     words = ["a", "a", "b"]
-    assert TokenUnits(learn_token_units(words, max_units=9)).encode("ab") == [2, UNKNOWN]
-    marked = TokenUnits(learn_token_units([*words, "<unk>"], max_units=9))
+    assert TokenUnits(learn(words)).encode("ab") == [2, UNKNOWN]
+    marked = TokenUnits(learn([*words, "<unk>"]))
     assert marked.encode(["a", "b", "<unk>"]) == [2, 3, UNKNOWN]
     assert marked.spelling_log_prob("<unk>") == 0 > marked.spelling_log_prob("c")
 
 
 def test_spelling_probabilities_are_normalised():
-    assert np.exp(learn_token_units(["ab", "é"], max_units=9)["byte_log_probs"]).sum() == (
-        pytest.approx(1)
-    )
+    assert np.exp(learn(["ab", "é"])["byte_log_probs"]).sum() == (pytest.approx(1))

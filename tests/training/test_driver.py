@@ -13,9 +13,10 @@ from spacy.cli.train import train as spacy_train
 from spacy.util import load_config
 
 import spacy_nnlect
+from spacy_nnlect.bridge.shim import TorchShim
 from spacy_nnlect.corpus.documents import read_docs, write_docs
 from spacy_nnlect.corpus.files import ReadOptions
-from spacy_nnlect.training import budget, driver
+from spacy_nnlect.training import budget, run
 from spacy_nnlect.training.batcher import make_batcher
 from spacy_nnlect.training.recipe import build_config
 
@@ -52,7 +53,7 @@ def test_the_last_step_is_evaluated_and_the_best_is_kept(data, tmp_path, capsys,
         score = next(scores)
         return lambda: (score, {"lm_score": score})
 
-    monkeypatch.setattr(driver, "create_evaluation_callback", scripted)
+    monkeypatch.setattr(run, "create_evaluation_callback", scripted)
     nlp = train("lm", data, tmp_path / "out", 25, {"training.eval_frequency": 10})
     assert [row[1] for row in logged_rows(capsys)] == ["step", "10", "20", "25"]
     assert np.array_equal(toy.weights_of(nlp), weights[1])
@@ -118,15 +119,15 @@ def test_an_interrupted_run_leaves_a_pipeline(data, tmp_path, stop):
     command = ["-m", "spacy_nnlect", "train", "lm", data["lm"], "--output", tmp_path / "out"]
     with subprocess.Popen(
         [sys.executable, "-u", *command, *options], stdout=subprocess.PIPE
-    ) as run:
-        for _ in range(8):
-            assert run.stdout.readline()
+    ) as process:
+        for _ in range(9):
+            assert process.stdout.readline()
         time.sleep(0.02)
-        run.send_signal(getattr(signal, stop))
+        process.send_signal(getattr(signal, stop))
         try:
-            run.communicate(timeout=60)
+            process.communicate(timeout=60)
         finally:
-            run.kill()
+            process.kill()
     assert spacy.load(tmp_path / "out")("Ann loves Rome.")._.log_prob < 0
 
 
@@ -146,7 +147,7 @@ def test_vectors_are_copied_and_not_saved_whole(data, tmp_path):
     source.to_disk(tmp_path / "vectors")
     nlp = train("textcat", data, tmp_path / "out", 2, vectors=tmp_path / "vectors")
     assert nlp.vocab.vectors.size == 0
-    assert toy.module_of(nlp).words._static(["Rome"]).any()
+    assert toy.module_of(nlp).words.static(["Rome"]).any()
 
 
 def test_prefix_and_pretokenized(data, tmp_path, capsys):
@@ -235,3 +236,114 @@ def test_an_impossible_value_is_refused(data, tmp_path, name, value, message):
 def test_a_generous_time_limit_changes_nothing(data, tmp_path):
     free, limited = (train("ner", data, tmp_path / str(m), 40, minutes=m) for m in (None, 30))
     assert np.array_equal(toy.weights_of(free), toy.weights_of(limited))
+
+
+def stop_at(monkeypatch, update):
+    count, finish = itertools.count(), TorchShim.finish_update
+
+    def interrupt_or_finish(shim, optimizer):
+        if next(count) == update:
+            raise KeyboardInterrupt
+        finish(shim, optimizer)
+
+    monkeypatch.setattr(TorchShim, "finish_update", interrupt_or_finish)
+
+
+@pytest.mark.parametrize("task", ["textcat", "ner", "translator"])
+def test_a_resumed_run_ends_as_one_that_was_never_stopped(task, data, tmp_path, monkeypatch):
+    settings = {"training.eval_frequency": 8, "training.optimizer.use_averages": task == "ner"}
+    whole = train(task, data, tmp_path / "whole", 20, settings)
+    with monkeypatch.context() as patch:
+        # As after a kill, all that is left is what the last checkpoint saved.
+        patch.setattr(run.Run, "_save_progress", only_once(run.Run._save_progress))
+        stop_at(patch, 13)
+        with pytest.raises(KeyboardInterrupt):
+            train(task, data, tmp_path / "out", 20, settings)
+    with pytest.raises(FileExistsError, match="--resume"):
+        train(task, data, tmp_path / "out", 20, settings)
+    with pytest.raises(ValueError, match="other data or settings"):
+        train(task, data, tmp_path / "out", 21, settings, resume=True)
+    resumed = train(task, data, tmp_path / "out", 20, settings, resume=True)
+    assert np.array_equal(toy.weights_of(resumed), toy.weights_of(whole))
+    with pytest.raises(FileExistsError, match="has finished"):
+        train(task, data, tmp_path / "out", 20, settings, resume=True)
+
+
+def only_once(function):
+    calls = itertools.count()
+    return lambda self: time.monotonic() if next(calls) else function(self)
+
+
+def test_ctrl_c_keeps_the_steps_since_the_last_checkpoint(data, tmp_path, monkeypatch, capsys):
+    with monkeypatch.context() as patch:
+        stop_at(patch, 7)
+        with pytest.raises(KeyboardInterrupt):
+            train("lm", data, tmp_path / "out", 20)
+    train("lm", data, tmp_path / "out", 20, resume=True)
+    assert "Going on from step 7." in capsys.readouterr().out
+
+
+def test_a_trained_pipeline_goes_on_with_new_labels_and_keeps_its_other_parts(data, tmp_path):
+    toy.combined().to_disk(tmp_path / "all")
+    with data["textcat"].open("a") as file:
+        file.writelines(
+            f'{{"text": "{name} hates it.", "label": "hates"}}\n' for name in toy.PEOPLE * 3
+        )
+    nlp = spacy_nnlect.train(
+        "textcat", data["textcat"], tmp_path / "out", start_from=tmp_path / "all"
+    )
+    assert [doc._.category for doc in nlp.pipe(["Bob hates it.", "Bob loves Oslo."])] == [
+        "hates",
+        "loves",
+    ]
+    for before, after in zip(toy.outputs(toy.combined()), toy.outputs(nlp), strict=True):
+        for name in ("ents", "log_prob", "translation"):
+            toy.assert_same(after[name], before[name])
+
+
+def test_going_on_starts_from_the_trained_weights(task, data, tmp_path):
+    first = toy.trained(task)
+    first.to_disk(tmp_path / "first")
+    options = {"start_from": tmp_path / "first", "overrides": {"training.max_steps": 2}}
+    second = spacy_nnlect.train(task, data[task], tmp_path / "second", **options)
+    assert 0 < np.abs(toy.weights_of(second) - toy.weights_of(first)).mean() < 0.01
+    with pytest.raises(ValueError, match="the pipeline settles --lang"):
+        spacy_nnlect.train(task, data[task], tmp_path / "third", lang="de", **options)
+
+
+def test_a_trained_pipelines_config_is_planned_anew(data, tmp_path):
+    train("textcat", data, tmp_path / "first", 3, dev=data["textcat"])
+    config = build_config("textcat", config=tmp_path / "first" / "config.cfg")
+    assert (config["training"]["max_steps"], config["paths"]["dev"]) == (0, None)
+    assert config["components"]["nnlect_textcat"]["model"]["word_width"] == 32
+
+
+def test_the_summary_of_the_data(tmp_path, capsys):
+    rows = {"train": "a b,x\nA  b,y\nc,x\n" + "d,x\n" * 9, "dev": "c,x\ne,z\n"}
+    for name, content in rows.items():
+        (tmp_path / f"{name}.csv").write_text("text,label\n" + content)
+    source = spacy.blank("en")
+    source.vocab.set_vector("d", np.arange(6, dtype="float32"))
+    source.to_disk(tmp_path / "vectors")
+    options = {"dev": tmp_path / "dev.csv", "vectors": tmp_path / "vectors"}
+    train("textcat", {"textcat": tmp_path / "train.csv"}, tmp_path / "out", 1, **options)
+    assert capsys.readouterr().out.splitlines()[:7] == [
+        "Training on 12 examples, choosing the best step on 2.",
+        "Labels: x (11), y (1).",
+        "Rare labels, with under 10 examples: y (1).",
+        "Labels that only the development data has: z (1).",
+        "Duplicates: 9. Texts annotated in conflicting ways: 1, such as 'a b'.",
+        "Development texts that are also in the training data: 1 of 2.",
+        "Vectors cover 64.3% of the training tokens and 20.0% of the distinct words.",
+    ]
+
+
+def test_a_large_corpus_streams_and_leaves_the_vocab_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr("spacy_nnlect.corpus.passage_store._LARGE_BYTES", 5000)
+    monkeypatch.setattr("spacy_nnlect.components.lm._SAMPLE_CHARS", 5000)
+    lines = (f"{toy.sentence(row)} tag{n}" for n, row in enumerate(toy.ROWS * 20))
+    (tmp_path / "big.txt").write_text("\n".join(lines))
+    nlp = train("lm", {"lm": tmp_path / "big.txt"}, tmp_path / "out", 150)
+    assert nlp.config["training"]["max_epochs"] == -1
+    assert sum(string.startswith("tag") for string in nlp.vocab.strings) < 0.4 * 20 * len(toy.ROWS)
+    assert nlp("Ann loves Rome.")._.log_prob > nlp("loves Ann Rome.")._.log_prob

@@ -1,0 +1,94 @@
+"""The translator's network as a decoder for beam search, held to the source's placeholders."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..bridge.fast_path import FastPath
+from ..decoding.beam import beam_search
+from ..text.placeholders import Encoded
+from ..text.segmentation import group_by_length
+from ..text.units import END
+from .padding import pad
+
+SPARE_UNITS = 10
+_PADDED_UNITS = 8192
+# In nats, for ending while a placeholder is still owed.
+_LOSS_PENALTY = 10.0
+
+
+class Candidate(NamedTuple):
+    score: float
+    units: list[int]
+    weights: np.ndarray  # (units, source units), without the end marks; empty with no attention
+    truncated: bool
+
+
+class Search(NamedTuple):
+    encode: FastPath
+    step: FastPath
+    start_state: list[np.ndarray]  # of one row
+    outputs: np.ndarray  # the unit of each logit. The placeholders come last.
+    slots: int
+    max_growth: float
+
+    def __call__(
+        self, sources: Sequence[Encoded], beam_size: int, *, prune: bool
+    ) -> list[list[Candidate]]:
+        # A wider beam is a wish for a more thorough search, so it gets a wider margin.
+        margin = 1 + 1.25 * math.log(beam_size) if prune else math.inf
+        # Each hypothesis holds a score for every unit, which outweighs a short source.
+        sizes = [(len(source.units) + SPARE_UNITS) * beam_size for source in sources]
+        found: list[list[Candidate]] = [[] for _ in sources]
+        for group in group_by_length(sizes, padded_size=_PADDED_UNITS):
+            own = [sources[index] for index in group]
+            decoder = _Decoder(self, own)
+            limits = [math.ceil(len(s.units) * self.max_growth) + SPARE_UNITS for s in own]
+            beams = beam_search(
+                decoder, max_lengths=limits, beam_size=beam_size, end=END, margin=margin
+            )
+            for index, source, beam in zip(group, own, beams, strict=True):
+                found[index] = [
+                    Candidate(
+                        score, self.outputs[units].tolist(), decoder.weights(rows, source), cut
+                    )
+                    for score, units, rows, cut in beam
+                ]
+        return found
+
+
+class _Decoder:
+    """Each placeholder of a source can come out once, and no other at all."""
+
+    def __init__(self, search: Search, sources: list[Encoded]) -> None:
+        self._search = search
+        self._memory = search.encode(pad([[*source.units, END] for source in sources]))
+        self._state = [part.repeat(len(sources), axis=0) for part in search.start_state]
+        self._first_slot = len(search.outputs) - search.slots
+        self._weights: list[np.ndarray] = []
+        self._owed = None
+        if any(source.spans for source in sources):
+            placeholders = search.outputs[self._first_slot :].tolist()
+            self._owed = np.array([[unit in s.spans for unit in placeholders] for s in sources])
+
+    def step(self, parents: np.ndarray, units: np.ndarray, sentences: np.ndarray) -> np.ndarray:
+        state = [part.take(parents, axis=0) for part in self._state]
+        log_probs, weights, *self._state = self._search.step(
+            self._search.outputs.take(units), sentences, *self._memory, *state
+        )
+        self._weights.append(weights)
+        if self._owed is None:
+            log_probs[:, self._first_slot :] = -np.inf
+        else:
+            written = units[:, None] == np.arange(self._first_slot, log_probs.shape[1])
+            self._owed = self._owed[parents] & ~written
+            log_probs[:, self._first_slot :][~self._owed] = -np.inf
+            log_probs[:, END] -= _LOSS_PENALTY * self._owed.sum(axis=1)
+        return log_probs
+
+    def weights(self, rows: list[int], source: Encoded) -> np.ndarray:
+        steps = np.array([own[row] for own, row in zip(self._weights, rows, strict=False)])
+        # A memory of one position is a summary, which says nothing of any unit.
+        return steps[:, : len(source.units) if steps.shape[1] > 1 else 0]

@@ -1,0 +1,120 @@
+"""The commands that prepare data and train."""
+
+from pathlib import Path
+from typing import Annotated
+
+import spacy
+import typer
+from typer import Argument, Option
+
+from ..corpus.documents import WHITESPACE_TOKENIZER
+from ..corpus.files import ReadOptions
+from ..operations.convert import convert
+from ..training.driver import train
+from ..training.recipe import build_config, format_config
+from . import options
+
+
+@options.reads_files()
+def train_command(
+    context: typer.Context,
+    task: options.TaskArgument,
+    data: Annotated[str, Argument(metavar="TRAIN", help=options.DATA_HELP)],
+    output: Annotated[Path, Option(help="Folder for the best pipeline.")],
+    reading: ReadOptions,
+    dev: Annotated[str | None, Option(help="Development data. Default: a tenth of TRAIN.")] = None,
+    lang: options.Lang = None,
+    vectors: Annotated[str | None, Option(help="A pipeline with word vectors.")] = None,
+    minutes: Annotated[float | None, Option(help="Finish within this time.")] = None,
+    seed: Annotated[int | None, Option(help="Random seed. Default: 0.")] = None,
+    units: options.Units = None,
+    pretokenized: options.Pretokenized = False,
+    prefix: options.Prefix = "",
+    target_precision: Annotated[
+        float | None, Option(help="For textcat: abstain so that answers reach this precision.")
+    ] = None,
+    config: Annotated[Path | None, Option(help="A config to lay over the recipe.")] = None,
+    start_from: Annotated[
+        str | None, Option("--from", help="A trained pipeline to go on from.")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with a run that was stopped.")] = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train a component. Any config value can be set too, as in --training.dropout 0.2.
+
+    Example: python -m spacy_nnlect train textcat reviews.csv --output model
+    """
+    overrides = {
+        f"corpora.{key}": list(value) if isinstance(value, tuple) else value
+        for key, value in vars(reading).items()
+        if value != getattr(ReadOptions, key)
+    }
+    train(
+        task,
+        data,
+        output,
+        dev=dev,
+        lang=lang,
+        vectors=vectors,
+        minutes=minutes,
+        seed=seed,
+        units=units,
+        pretokenized=pretokenized,
+        prefix=prefix,
+        target_precision=target_precision,
+        config=config,
+        overrides=overrides | options.parse_overrides(context.args),
+        overwrite=overwrite,
+        resume=resume,
+        start_from=start_from,
+    )
+
+
+@options.reads_files()
+def convert_command(
+    task: options.TaskArgument,
+    data: Annotated[
+        str, Argument(help=f"{options.DATA_HELP} Or a folder with train, dev and test.")
+    ],
+    output: Annotated[Path, Argument(help="A .spacy file, or a folder for three of them.")],
+    reading: ReadOptions,
+    lang: options.Lang = None,
+    pretokenized: options.Pretokenized = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write data as .spacy. A folder gets train, dev and test, held out where missing.
+
+    Example: python -m spacy_nnlect convert ner test.conll test.spacy
+    """
+    tokenizer = {"nlp": {"tokenizer": {"@tokenizers": WHITESPACE_TOKENIZER}}}
+    nlp = spacy.blank(lang or "en", config=tokenizer if pretokenized else {})
+    for path, count in convert(task, data, output, nlp, reading, overwrite=overwrite).items():
+        print(f"Wrote {count:,} documents to {path}")
+
+
+def config_command(
+    context: typer.Context,
+    task: options.TaskArgument,
+    lang: options.Lang = None,
+    units: options.Units = None,
+    pretokenized: options.Pretokenized = False,
+    prefix: options.Prefix = "",
+) -> None:
+    """Print a task's complete recipe, for `spacy train` or for `train --config`.
+
+    Example: python -m spacy_nnlect config ner > ner.cfg
+    """
+    config = build_config(
+        task,
+        lang=lang,
+        units=units,
+        pretokenized=pretokenized,
+        prefix=prefix,
+        overrides=options.parse_overrides(context.args),
+    )
+    print(
+        f"# The recipe for nnlect_{task}, written by `python -m spacy_nnlect config {task}`.\n"
+        "# Where training.max_steps and training.eval_frequency are 0, the callback in\n"
+        "# [initialize.after_init] sets them, and the schedule's steps, from the data's size.\n\n"
+        + format_config(config)
+    )

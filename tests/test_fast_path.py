@@ -1,0 +1,47 @@
+"""The exported graphs against the torch modules that they come from."""
+
+import numpy as np
+import pytest
+import torch
+
+from spacy_nnlect import to_json
+from spacy_nnlect.bridge.fast_path import FastPath
+
+from . import toy
+
+TEXTS = [*toy.TEXTS, "Oslo", "Eve Long loves Lima and " * 70]
+
+
+@pytest.mark.parametrize(
+    ("task", "model"),
+    [
+        ("ner", {}),
+        ("ner", {"cell": "gru", "depth": 2}),
+        ("ner", {"depth": 0, "window": 1}),
+        ("lm", {}),
+        ("lm", {"units": "word", "cell": "rnn"}),
+        ("lm", {"units": "word", "cell": "window", "window": 2}),
+        ("translator", {}),
+        ("translator", {"attention": "additive", "cell": "gru"}),
+        ("translator", {"attention": "none"}),
+    ],
+    ids=str,
+)
+def test_the_fast_path_equals_the_plain_one(task, model, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(FastPath, "__call__", FastPath.plain)
+        plain = [to_json(doc) for doc in toy.trained(task, **model).pipe(TEXTS)]
+    monkeypatch.delattr(FastPath, "plain")
+    toy.assert_same([to_json(doc) for doc in toy.trained(task, **model).pipe(TEXTS)], plain)
+
+
+def test_after_an_update_the_graph_is_made_anew_and_training_is_undisturbed():
+    nlp, untouched = toy.train("ner", epochs=1), toy.train("ner", epochs=1)
+    expected = toy.outputs(nlp)
+    toy.assert_same([toy.outputs(nlp) for _ in range(20)][-1], expected)
+    assert toy.module_of(nlp)._run._graph
+    for own in (nlp, untouched):
+        torch.manual_seed(0)
+        own.update(toy.examples(own, "ner"))
+    assert np.array_equal(toy.weights_of(nlp), toy.weights_of(untouched))
+    assert toy.outputs(nlp) != expected
