@@ -25,6 +25,7 @@ vars:
   ner_minutes: 0.45
   lm_minutes: 0.45
   translator_minutes: 2.0
+  dates_minutes: 3
   host: "https://raw.githubusercontent.com"
   # In the `corpora` workflow, these replace the variables above that you did not override.
   corpora:
@@ -79,6 +80,10 @@ workflows:
     - download
     - prepare
     - all-on-corpora
+  dates:
+    - make-dates
+    - train-dates
+    - show-dates
 
 commands:
   - name: convert
@@ -232,3 +237,31 @@ commands:
         'ner_data=${vars.ner_data}' 'ner_minutes=${vars.ner_minutes}'
         'lm_data=${vars.lm_data}' 'lm_minutes=${vars.lm_minutes}'
         'translator_data=${vars.translator_data}' 'translator_minutes=${vars.translator_minutes}'
+
+  - name: make-dates
+    help: "Generate dates in many written forms and six languages (needs the extra `dates`)"
+    script:
+      - "python scripts/make_dates.py corpus/dates"
+    deps:
+      - "scripts/make_dates.py"
+    outputs:
+      - "corpus/dates"
+
+  - name: train-dates
+    help: "Train a translator from written dates to ISO dates"
+    script:
+      - >-
+        python -m spacy_nnlect train translator corpus/dates/train.tsv --dev corpus/dates/dev.tsv
+        --output training/dates --units char --lang xx --minutes ${vars.dates_minutes} --overwrite
+    deps:
+      - "corpus/dates"
+    outputs:
+      - "training/dates"
+
+  - name: show-dates
+    help: "Score the normaliser on calendar dates that it has not seen, and print a few"
+    script:
+      - "python -m spacy_nnlect evaluate training/dates corpus/dates/test.tsv --output metrics/dates.json"
+      - "python scripts/show_dates.py training/dates"
+    deps:
+      - "training/dates"

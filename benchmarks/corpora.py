@@ -1,9 +1,16 @@
 """The benchmark corpora, in a folder laid out as docs/benchmarks.md describes."""
 
 import json
+import re
+import zipfile
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from spacy_nnlect.corpus.split import text_hash
+
+PARTS = ("train", "dev", "test")
 
 
 @dataclass(frozen=True)
@@ -16,47 +23,96 @@ class Corpus:
 
 
 def find_corpus(name: str, data: Path, scratch: Path) -> Corpus:
-    """`scratch` gets JSONL copies of the two corpora that have formats of their own."""
-    if name in ("sst2", "goemotions"):
-        read = _read_sst2 if name == "sst2" else _read_goemotions
-        files = [scratch / f"{name}.{part}.jsonl" for part in ("train", "dev", "test")]
+    """`scratch` gets copies of the corpora that have formats of their own or need a split."""
+
+    def paths(folder: str, *files: str) -> list[str]:
+        return [",".join(str(data / folder / one) for one in file.split(",")) for file in files]
+
+    def copies(ending: str, write: Callable[[Path, str], Iterable[str]]) -> list[str]:
         scratch.mkdir(parents=True, exist_ok=True)
-        for file in files:
-            rows = read(data / name, file.suffixes[0][1:])
-            file.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
-        return Corpus("textcat", *map(str, files))
+        files = [scratch / f"{name}.{part}.{ending}" for part in PARTS]
+        for part, file in zip(PARTS, files, strict=True):
+            file.write_text("".join(write(data, part)), encoding="utf-8")
+        return list(map(str, files))
 
-    def paths(*files: str) -> list[str]:
-        return [",".join(str(data / name / one) for one in file.split(",")) for file in files]
+    def multi30k(pattern: str, source: str, target: str, **options: Any) -> Corpus:
+        parts = ("train", "val", "test_2016_flickr")
+        pairs = [f"{pattern.format(p, source)},{pattern.format(p, target)}" for p in parts]
+        return Corpus("translator", *paths("multi30k", *pairs), {"lang": source, **options})
 
-    if name == "banking77":
-        train, test = paths("train.csv", "test.csv")
-        return Corpus("textcat", train, None, test)
-    pairs = [f"{part}.fr.gz,{part}.en.gz" for part in ("train", "val", "test_2016_flickr")]
-    return {
-        "conll2003": Corpus("ner", *paths("eng.train", "eng.testa", "eng.testb")),
-        "conll2002": Corpus("ner", *paths("esp.train", "esp.testa", "esp.testb"), {"lang": "es"}),
-        "wnut17": Corpus(
-            "ner", *paths("wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated")
+    banking, tokenized = paths("banking77", "train.csv", "test.csv"), "tok/{}.lc.norm.tok.{}"
+    wnut = "wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated"
+    corpora: dict[str, Callable[[], Corpus]] = {
+        "banking77": lambda: Corpus("textcat", banking[0], None, banking[1]),
+        "sst2": lambda: Corpus("textcat", *copies("jsonl", _sst2)),
+        "goemotions": lambda: Corpus("textcat", *copies("jsonl", _goemotions)),
+        "conll2003": lambda: Corpus("ner", *paths(name, "eng.train", "eng.testa", "eng.testb")),
+        "conll2002": lambda: Corpus(
+            "ner", *paths(name, "esp.train", "esp.testa", "esp.testb"), {"lang": "es"}
         ),
-        "ptb": Corpus(
+        "wnut17": lambda: Corpus("ner", *paths(name, *wnut)),
+        "ptb": lambda: Corpus(
             "lm",
-            *paths("ptb.train.txt", "ptb.valid.txt", "ptb.test.txt"),
+            *paths(name, "ptb.train.txt", "ptb.valid.txt", "ptb.test.txt"),
             {"units": "word", "pretokenized": True},
         ),
-        "multi30k": Corpus("translator", *paths(*pairs), {"lang": "fr"}),
-    }[name]
+        "shakespeare": lambda: Corpus("lm", *copies("txt", _shakespeare), {"units": "char"}),
+        "tatoeba": lambda: Corpus("lm", *copies("txt", _tatoeba), {"minutes": 10}),
+        "multi30k": lambda: multi30k("{}.{}.gz", "fr", "en"),
+        "multi30k-en-de": lambda: multi30k(tokenized, "en", "de", pretokenized=True),
+        "multi30k-en-fr": lambda: multi30k(tokenized, "en", "fr", pretokenized=True),
+        "french-g2p": lambda: Corpus(
+            "translator",
+            *paths("sigmorphon2020_g2p", *(f"fre_{part}.tsv" for part in PARTS)),
+            {"units": "char", "lang": "fr"},
+        ),
+        "cmudict": lambda: Corpus("translator", *copies("tsv", _cmudict), {"units": "char"}),
+    }
+    return corpora[name]()
 
 
 def _lines(path: Path) -> list[str]:
     return path.read_text(encoding="utf-8").strip().split("\n")
 
 
-def _read_sst2(folder: Path, part: str) -> list[dict[str, Any]]:
-    return [{"text": line[2:], "label": line[0]} for line in _lines(folder / f"stsa.binary.{part}")]
+def _part_of(text: str, *, test: float, dev: float) -> str:
+    value = text_hash(text)
+    return "test" if value < test else "dev" if value < test + dev else "train"
 
 
-def _read_goemotions(folder: Path, part: str) -> list[dict[str, Any]]:
-    names = _lines(folder / "labels.txt")
-    rows = (line.split("\t") for line in _lines(folder / f"{part}.tsv"))
-    return [{"text": row[0], "labels": [names[int(n)] for n in row[1].split(",")]} for row in rows]
+def _sst2(data: Path, part: str) -> Iterable[str]:
+    for line in _lines(data / "sst2" / f"stsa.binary.{part}"):
+        yield json.dumps({"text": line[2:], "label": line[0]}) + "\n"
+
+
+def _goemotions(data: Path, part: str) -> Iterable[str]:
+    names = _lines(data / "goemotions" / "labels.txt")
+    for line in _lines(data / "goemotions" / f"{part}.tsv"):
+        text, labels, _ = line.split("\t")
+        yield (
+            json.dumps({"text": text, "labels": [names[int(n)] for n in labels.split(",")]}) + "\n"
+        )
+
+
+def _shakespeare(data: Path, part: str) -> Iterable[str]:
+    """The last tenth is the test text, and the fiftieth before it is for development."""
+    text = (data / "tinyshakespeare" / "input.txt").read_text(encoding="utf-8")
+    start, end = {"train": (0, 88), "dev": (88, 90), "test": (90, 100)}[part]
+    yield text[len(text) * start // 100 : len(text) * end // 100]
+
+
+def _tatoeba(data: Path, part: str) -> Iterable[str]:
+    """The English side with no duplicates, in an order that puts no like sentences together."""
+    archive = zipfile.Path(data / "tatoeba_fra_eng" / "fra-eng.zip", "fra.txt")
+    english = (line.split("\t")[0] for line in archive.read_text("utf-8").strip().split("\n"))
+    for _, text in sorted({text_hash(text, "order"): text for text in english}.items()):
+        if _part_of(text, test=0.04, dev=0.02) == part:
+            yield text + "\n"
+
+
+def _cmudict(data: Path, part: str) -> Iterable[str]:
+    """Each headword's first pronunciation, without stress."""
+    for line in _lines(data / "cmudict" / "cmudict.dict"):
+        word, _, phones = line.partition("#")[0].strip().partition(" ")
+        if "(" not in word and _part_of(word, test=0.1, dev=0.01) == part:
+            yield f"{word}\t{re.sub('[012]', '', phones)}\n"

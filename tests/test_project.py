@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import http.server
+import re
 import runpy
 import shutil
 import threading
@@ -92,3 +93,21 @@ def test_no_tatoeba_sentence_straddles_the_parts():
         train, dev, test = ({pair[side] for pair in part} for part in parts.values())
         assert len(train | dev | test) == len(train) + len(dev) + len(test)
         assert min(len(dev), len(test)) > 0
+
+
+def test_the_workflow_dates(project):
+    generator = project / "scripts" / "make_dates.py"
+    small = 'SIZES = {"train": 200, "dev": 5, "test": 5}'
+    generator.write_text(re.sub("SIZES = .*", small, generator.read_text()))
+    printed = run(project, "dates", dates_minutes=0.1).stdout
+    assert "exact_match" in printed
+    assert "July 20th 1969" in printed
+
+
+def test_generated_dates_are_right_and_none_straddles_the_parts():
+    parts = script("make_dates")["make_pairs"](dict.fromkeys(["train", "dev", "test"], 2000))
+    train, dev, test = ({iso for _, iso in part} for part in parts.values())
+    assert len(train | dev | test) == len(train) + len(dev) + len(test)
+    for written, iso in parts["test"]:
+        year, _, day = map(int, iso.split("-"))
+        assert {year, day} <= set(map(int, re.findall(r"\d+", written)))

@@ -17,7 +17,7 @@ from .tables import is_table, read_columns
 from .texts import MAX_TEXT_CHARS, require_text, text_column
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
-_LABEL_NAMES = ("label", "labels", "category", "class", "intent", "cats", "accept")
+_LABEL_NAMES = ("label", "labels", "category", "class", "intent")
 
 _logger = logging.getLogger(__name__)
 
@@ -51,7 +51,9 @@ def read_categories(path: Path, nlp: Language, options: ReadOptions) -> Iterator
 
 
 def _from_table(path: Path, options: ReadOptions) -> Iterator[_Labelled]:
-    label = Column("label", _LABEL_NAMES, options.label_column, "--label-column", True)
+    label = Column(
+        "label", _LABEL_NAMES, options.label_column, "--label-column", True, ("cats", "accept")
+    )
     rows = list(read_columns(path, [text_column(options), label], options))
     # To reject the only label there is, is to say that the text has none.
     is_yes_or_no = len({str(row.values[1]) for row in rows}) == 1

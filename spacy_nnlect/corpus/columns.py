@@ -13,12 +13,14 @@ class Column:
     chosen: str | tuple[str, ...] | None  # the user's choice: names, or numbers from 1
     option: str
     may_be_absent: bool = False  # from some JSON records, though not from all
+    last_resorts: tuple[str, ...] = ()  # names that count only if no usual one is there
 
     def find(self, names: Sequence[str]) -> list[list[int]]:
         """For each column that goes into this one, the positions of the names that could be it."""
         plain = list(map(_plain, names))
         if not self.chosen:
-            return [[place for place, name in enumerate(plain) if name in self.usual_names]]
+            wanted = self.usual_names if set(plain) & set(self.usual_names) else self.last_resorts
+            return [[place for place, name in enumerate(plain) if name in wanted]]
         # A comma separates names, unless it is part of one.
         is_one = isinstance(self.chosen, str) and _plain(self.chosen) in plain
         return [

@@ -15,8 +15,8 @@ from typing import TextIO
 MAX_RECORD_CHARS = 10_000_000
 TOO_LONG = f"the record has over {MAX_RECORD_CHARS:,} characters."
 
-# What decoding leaves of a byte that it can't read, and what UTF-16 leaves in other encodings.
-_UNDECODED = re.compile("[\0\udc80-\udcff]")
+# What decoding leaves of a byte that it can't read.
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 _descriptors: dict[Path | None, int] = {}
 
@@ -82,7 +82,11 @@ def read_raw_lines(path: Path | None, encoding: str) -> Iterator[str]:
 def line_fault(line: str, encoding: str) -> str | None:
     if len(line) > MAX_RECORD_CHARS:
         return TOO_LONG
-    return _wrong_encoding(encoding) if _UNDECODED.search(line) else None
+    if _UNDECODED.search(line):
+        return _wrong_encoding(encoding)
+    if "\0" in line:
+        return f"it has a NUL character, so perhaps {_wrong_encoding(encoding)}"
+    return None
 
 
 @contextmanager

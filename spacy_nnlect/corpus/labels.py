@@ -1,6 +1,7 @@
 """Checks and notices that the readers of labelled data share."""
 
 import logging
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,20 +11,28 @@ _logger = logging.getLogger(__name__)
 
 
 class Spellings:
-    """The labels met so far. Two that differ only by case may or may not be meant as one."""
+    """The labels met so far. Two that differ only as typing does may or may not be meant as one."""
 
     def __init__(self) -> None:
+        self._labels: set[str] = set()
         self._first: dict[str, str] = {}
 
     def check(self, labels: Iterable[str], path: Path, line: int | None) -> None:
         for label in labels:
-            other = self._first.setdefault(label.casefold(), label)
+            if label in self._labels:
+                continue
+            self._labels.add(label)
+            plain = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+            other = self._first.setdefault(plain.rstrip(".") or plain, label)
             if other != label:
-                cause = f"the labels {other!r} and {label!r} differ only by case. Spell them alike."
+                how = "case" if other.casefold() == label.casefold() else "spacing, width or a stop"
+                cause = (
+                    f"the labels {other!r} and {label!r} differ only by {how}. Spell them alike."
+                )
                 raise CorpusError(path, cause, line)
 
     def labels(self) -> list[str]:
-        return sorted(self._first.values())
+        return sorted(self._labels)
 
 
 def report_skipped(path: Path, lines: list[int], reason: str) -> None:

@@ -152,7 +152,8 @@ def _rows(
         for place, name in enumerate(names)
     ]
     for number, cells, fault in rows:
-        if number <= header_line:
+        is_blank_line = delimiter and width > 1 and len(cells) == 1 and not cells[0].strip()
+        if number <= header_line or is_blank_line:
             continue
         # In a workbook no text can spill over, so such cells are notes beside the table.
         if delimiter and any(map(str.strip, cells[width:])):

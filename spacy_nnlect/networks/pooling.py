@@ -29,7 +29,7 @@ def pool_sum(
 
 def pool_max(vectors: Tensor, tokens: Tensor, edges: Tensor) -> Tensor:
     """-> (texts, width). As a sparse product, this is 15 times faster than `embedding_bag`."""
-    if torch.onnx.is_in_onnx_export():
+    if torch.jit.is_tracing():
         # ONNX has no sparse tensors. Repeating a text's last token leaves its maximum as it is.
         starts, lasts = edges[:-1, None], edges[1:, None] - 1
         longest: Any = (lasts - starts).max() + 1

@@ -1,5 +1,6 @@
 """What the training pairs say of single words: which are known, and which translate which."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,6 +10,8 @@ import numpy as np
 from .protection import WORD, Protected
 
 _MAX_KNOWN = 200_000
+_RARE = 5
+_PUNCTUATION = "’‘“”«»–—…\"'.,;:!?()-"
 _COUNTED_PAIRS = 30_000
 _LONGEST_COUNTED = 40
 _LEAST_DICE = 0.4
@@ -40,11 +43,12 @@ class Lexicon:
 
     def _is_name(self, word: str) -> bool:
         if not word.isalnum():
-            return word not in self._characters and word not in "’‘“”«»–—…\"'.,;:!?()-"
+            is_part_of_text = unicodedata.category(word[0])[0] in "MC" or word in _PUNCTUATION
+            return word not in self._characters and not is_part_of_text
         if not word.isalpha() or not self._characters.issuperset(word.lower()):
             return True
         if self._capitals_are_names or not word.istitle():
-            return not word.islower()
+            return word != word.lower()
         # Where nouns have capitals too, a new one is mostly a known word with more in front.
         lower = word.lower()
         return not any(
@@ -55,15 +59,16 @@ class Lexicon:
 def learn_lexicon(sources: Sequence[str], targets: Sequence[str]) -> dict[str, Any]:
     words = [[WORD.findall(text) for text in side] for side in (sources, targets)]
     counts = Counter(word.lower() for own in words[0] for word in own)
-    copied = {
-        word: word in target
+    copies = Counter(
+        word.lower()
         for source, target in zip(*words, strict=True)
         for word in source
-        if counts[word.lower()] == 1
-    }
-    capitalised = [is_copy for word, is_copy in copied.items() if word.istitle()]
-    # A word that was seen once, and was copied then, is as good as unseen.
-    unseen = {word.lower() for word, is_copy in copied.items() if is_copy}
+        if word in target
+    )
+    once = {word for own in words[0] for word in own if counts[word.lower()] == 1}
+    capitalised = [copies[word.lower()] for word in once if word.istitle()]
+    # A rare word that was copied every time is safer as a name than as something to spell.
+    unseen = {word for word, count in copies.items() if count == counts[word] <= _RARE}
     grammar = {word for word, _ in counts.most_common(min(_FUNCTION_WORDS, len(counts) // 10))}
     return {
         "known": [word for word, _ in counts.most_common(_MAX_KNOWN) if word not in unseen],

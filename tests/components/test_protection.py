@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from spacy_nnlect import translation_example
 from spacy_nnlect.text import protection
 from spacy_nnlect.text.alignment import is_misnested, loops
+from spacy_nnlect.text.lexicon import Lexicon, learn_lexicon
 from spacy_nnlect.text.placeholders import Speller, assign_slots
 from spacy_nnlect.text.training_pairs import encode_pair
 from spacy_nnlect.text.units import learn_units, load_units
@@ -202,3 +203,25 @@ def test_finding_takes_linear_time(unit):
         return time.process_time() - started
 
     assert seconds(40_000) < 30 * seconds(4000) + 0.05
+
+
+@pytest.mark.parametrize(
+    ("sources", "text", "names"),
+    [
+        (
+            ["le chat et Tom", "le café de"],
+            "Le chat de Tom et Léa cafe\u0301 ¤ x2",
+            ["Tom", "Léa", "¤", "x2"],
+        ),
+        (["كتاب قلم"], "كاتب", []),
+        (
+            [f"der H{a}{b}nd und Kuchen" for a in "aeiou" for b in "aeiou"],
+            "Hundekuchen und Kirchner",
+            ["Kirchner"],
+        ),
+    ],
+    ids=["French", "no capitals", "nouns with capitals"],
+)
+def test_which_words_count_as_names(sources, text, names):
+    lexicon = Lexicon(learn_lexicon(sources, ["Tom"] * len(sources)))
+    assert [span.output for span in lexicon.find_names(text)] == names

@@ -173,6 +173,7 @@ def test_offsets_are_trimmed_or_listed_but_never_read_as_no_entity(read, caplog)
         ("textcat.csv", "text,label\na,x\nb,c,x\n", "line 3: 3 cells, not 2"),
         ("textcat.csv", 'text,label\n"a,x\nb,x\n', "line 2: the quoting is broken"),
         ("textcat.csv", "text,label\na,x\nb,X\n", "line 3: the labels 'x' and 'X' differ only"),
+        ("textcat.csv", "text,label\na,x\nb,x.\n", "line 3: .* differ only by spacing, width or"),
         ("textcat.csv", "", "the file is empty"),
         ("textcat.jsonl", '{"text": "a", "label": "x"}\n{"text"\n', "line 2: not one JSON object"),
         ("textcat.jsonl", '{"text": 1, "label": "x"}', "line 1: the text must be a string"),
