@@ -30,6 +30,9 @@ from .variation import Variation
 from .words import Tokens, WordEmbedder, learn_word_facts
 
 _SENTENCE_END_KEYS = np.sort(word_keys(Sentencizer.default_punct_chars))
+# Of the word layer and the recurrence. With vectors, a wider network is slower and no better.
+# Saved pipelines rely on these, so changing them needs a migration.
+_WIDTHS_WITH_VECTORS, _WIDTHS_WITHOUT = (96, 80), (160, 128)
 _MAX_SEGMENT_TOKENS = 128
 _PADDED_TOKENS = 768
 _NEW_TAG_SCORE = -8.0
@@ -65,11 +68,11 @@ def build_tagger(
     *,
     embedding_width: int = 32,
     character_filters: int = 64,
-    word_width: int = 96,
+    word_width: int | None = None,
     max_vectors: int = 180_000,
     window: int = 0,
     cell: Cell = "lstm",
-    width: int = 80,
+    width: int | None = None,
     depth: int = 1,
     bidirectional: bool = True,
     output: Literal["crf", "softmax"] = "crf",
@@ -77,19 +80,19 @@ def build_tagger(
     upper_case: float = 0.03,
     joined: float = 0.5,
 ) -> Model[list[Doc], Any]:
-    """The last three are the shares of training text that are recased or run together."""
+    """The last three are the shares of training text that are recased or run together.
+
+    A width that is None depends on whether there are static vectors.
+    """
     encoder = partial(
         CharacterWordEncoder,
         embedding_width=embedding_width,
         character_filters=character_filters,
-        width=word_width,
     )
     network = partial(
         TaggerNetwork,
-        word_width=word_width,
         window=window,
         cell=cell,
-        width=width,
         depth=depth,
         bidirectional=bidirectional,
         crf=output == "crf",
@@ -98,7 +101,13 @@ def build_tagger(
     return torch_layer(
         "nnlect_ner",
         learn=partial(_learn, max_vectors=max_vectors),
-        build=partial(Tagger, encoder=encoder, network=network, variation=variation),
+        build=partial(
+            Tagger,
+            encoder=encoder,
+            network=network,
+            widths=(word_width, width),
+            variation=variation,
+        ),
     )
 
 
@@ -120,6 +129,7 @@ class Tagger(BridgedModule):
         *,
         encoder: Callable[..., CharacterWordEncoder],
         network: Callable[..., TaggerNetwork],
+        widths: tuple[int | None, int | None],
         variation: Variation,
     ) -> None:
         super().__init__()
@@ -127,8 +137,13 @@ class Tagger(BridgedModule):
         self._tag_ids = {tag: index for index, tag in enumerate(self._tags)}
         self._is_first, self._is_last = biluo_edges(np.arange(len(self._tags)))
         self._variation = variation
-        self.words = WordEmbedder(facts["words"], encoder, self.fast_path)
-        self.network = network(legal_transitions=legal_transitions(self._tags))
+        usual = _WIDTHS_WITH_VECTORS if facts["words"]["vectors"] else _WIDTHS_WITHOUT
+        word_width, width = (own or other for own, other in zip(widths, usual, strict=True))
+        self.words = WordEmbedder(
+            facts["words"], partial(encoder, width=word_width), self.fast_path
+        )
+        legal = legal_transitions(self._tags)
+        self.network = network(word_width=word_width, width=width, legal_transitions=legal)
         self._run = self.fast_path(self.network, "forward", self._example)
         self.register_buffer("temperature", torch.ones(()))
         self.register_buffer("entity_bonus", torch.zeros(()))
