@@ -76,10 +76,13 @@ def add_confidences(name: str, doc: Doc, scored: Sequence[tuple[Span, float]]) -
         rows = zip(*earlier[0].tolist(), earlier[1], strict=True)
         found = {(start, end, label): score for start, end, score, label in rows}
     found |= {(span.start_char, span.end_char, span.label_): score for span, score in scored}
+    if not found:
+        doc.user_data[_offsets_key(name)] = None
+        return
     ordered = sorted(found.items())
     table = np.array([(start, end, score) for (start, end, _), score in ordered]).T.copy()
     labels = [label for (_, _, label), _ in ordered]
-    doc.user_data[_offsets_key(name)] = (text_length(doc), table, labels) if found else None
+    doc.user_data[_offsets_key(name)] = (text_length(doc), table, labels)
 
 
 def get_confidence(name: str, span: Span) -> float | None:

@@ -78,3 +78,12 @@ def best_thresholds(probabilities: np.ndarray, gold: np.ndarray) -> list[float]:
         best_f = (2 * hits / (np.arange(1, len(hits) + 1) + hits[-1])).max()
         thresholds.append(max(float(best_f) / 2, _LOWEST_THRESHOLD) if hits[-1] else 0.5)
     return thresholds
+
+
+def f_above_half_f(confidences: np.ndarray, right: np.ndarray, gold_count: int) -> float:
+    """The F of the answers whose confidence is at least half of the F of them all."""
+
+    def f_of(verdicts: np.ndarray) -> float:
+        return 2 * float(verdicts.sum()) / max(len(verdicts) + gold_count, 1)
+
+    return f_of(right[confidences >= f_of(right) / 2])

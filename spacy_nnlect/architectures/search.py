@@ -37,6 +37,7 @@ class Search(NamedTuple):
     def __call__(
         self, sources: Sequence[Encoded], beam_size: int, *, prune: bool
     ) -> list[list[Candidate]]:
+        """With `prune`, only the best candidate for each source. Without, the whole beam."""
         # A wider beam is a wish for a more thorough search, so it gets a wider margin.
         margin = 1 + 1.25 * math.log(beam_size) if prune else math.inf
         # Each hypothesis holds a score for every unit, which outweighs a short source.
@@ -47,7 +48,12 @@ class Search(NamedTuple):
             decoder = _Decoder(self, own)
             limits = [math.ceil(len(s.units) * self.max_growth) + SPARE_UNITS for s in own]
             beams = beam_search(
-                decoder, max_lengths=limits, beam_size=beam_size, end=END, margin=margin
+                decoder,
+                max_lengths=limits,
+                beam_size=beam_size,
+                n_best=1 if prune else beam_size,
+                end=END,
+                margin=margin,
             )
             for index, source, beam in zip(group, own, beams, strict=True):
                 found[index] = [

@@ -1,5 +1,6 @@
 """The entity tagger's model: Docs in, scored entities out."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import accumulate, pairwise
@@ -25,18 +26,18 @@ from ..networks.word_encoder import CharacterWordEncoder
 from ..text.segmentation import group_by_length
 from ..text.tags import biluo_edges, biluo_tags, legal_transitions
 from ..text.word_features import word_keys
-from .calibration import best_temperature, log_loss
+from .calibration import best_temperature, f_above_half_f, log_loss
 from .variation import Variation
 from .words import Tokens, WordEmbedder, learn_word_facts
 
-_SENTENCE_END_KEYS = np.sort(word_keys(Sentencizer.default_punct_chars))
+_STOP_KEYS = frozenset(word_keys(Sentencizer.default_punct_chars).tolist())
 # Of the word layer and the recurrence. With vectors, a wider network is slower and no better.
 # Saved pipelines rely on these, so changing them needs a migration.
 _WIDTHS_WITH_VECTORS, _WIDTHS_WITHOUT = (96, 80), (160, 128)
 _MAX_SEGMENT_TOKENS = 128
 _PADDED_TOKENS = 768
 _NEW_TAG_SCORE = -8.0
-_BONUSES = np.arange(0, 4.5, 0.5)
+_BONUSES = np.array([0, 0.5, 1, 1.5, 2, 3, 4])
 # A bonus must earn this much F for each point of it, or the gain may be chance.
 _F_PER_BONUS = 0.001
 
@@ -57,10 +58,20 @@ class _Scored(NamedTuple):
 
 
 class _Decoded(NamedTuple):
+    transitions: np.ndarray  # (tags, tags), with the bonus
     path: np.ndarray  # (tokens,) tags
     firsts: np.ndarray  # (entities,) first tokens
     lasts: np.ndarray
     entities: list[tuple[int, int, int, str]]  # each one's Doc, start, end and label
+
+
+class _Fitted(NamedTuple):
+    """As plain arrays and numbers, since fetching them from torch is a tenth of a short call."""
+
+    transitions: np.ndarray
+    bonus: float
+    temperature: float
+    least_confidence: float
 
 
 @registry.architectures("spacy_nnlect.Tagger.v1")
@@ -119,9 +130,11 @@ def _learn(
 
 
 class Tagger(BridgedModule):
-    # What `calibrate` fits: a divisor of all scores, and a score for each entity in the search.
+    # What `calibrate` fits: a divisor of all scores, a score added for each entity, and
+    # the confidence below which an entity is expected to lower F.
     temperature: Tensor
     entity_bonus: Tensor
+    least_confidence: Tensor
 
     def __init__(
         self,
@@ -147,10 +160,13 @@ class Tagger(BridgedModule):
         self._run = self.fast_path(self.network, "forward", self._example)
         self.register_buffer("temperature", torch.ones(()))
         self.register_buffer("entity_bonus", torch.zeros(()))
+        self.register_buffer("least_confidence", torch.zeros(()))
+        self.weights_changed()
 
     def weights_changed(self) -> None:
         super().weights_changed()
         self.words.table.reset()
+        self._fitted: _Fitted | None = None
 
     def warm_up(self) -> None:
         super().warm_up()
@@ -182,16 +198,23 @@ class Tagger(BridgedModule):
         return self.network.crf.loss(emissions, _edges(tokens.lengths), gold) / 100
 
     def predict(
-        self, docs: Sequence[Doc], *, taken: np.ndarray | None = None
+        self,
+        docs: Sequence[Doc],
+        *,
+        taken: np.ndarray | None = None,
+        min_confidence: float | None = None,
     ) -> list[list[Entity]]:
         """taken: for all tokens end to end, whether another entity has that token."""
         found: list[list[Entity]] = [[] for _ in docs]
         scored = self._score(docs, taken)
-        decoded = self._decode(scored, self.entity_bonus.item())
+        _, bonus, temperature, least = self._current()
+        least = least if min_confidence is None else min_confidence
+        decoded = self._decode(scored, bonus)
         if decoded.entities:
-            confidences = self._confidences(scored, decoded, self.temperature.item()).tolist()
+            confidences = self._confidences(scored, decoded, temperature).tolist()
             for (index, *entity), confidence in zip(decoded.entities, confidences, strict=True):
-                found[index].append(Entity._make([*entity, confidence]))
+                if confidence >= least:
+                    found[index].append(Entity._make([*entity, confidence]))
         return found
 
     @torch.inference_mode()
@@ -202,29 +225,37 @@ class Tagger(BridgedModule):
         judge: Callable[[int, int, int, str], bool | None],
         gold_count: int,
     ) -> None:
-        """Choose the bonus that gives the highest F, then the temperature for its entities.
+        """Fit the temperature, and the bonus and least confidence that give the highest F.
 
         `judge` says of a Doc's index and an entity whether it is right, or None if unknown.
         """
         scored, judge = self._score(docs, None), cache(judge)
 
-        def verdicts(decoded: _Decoded) -> tuple[np.ndarray, np.ndarray]:
-            """Which entities can be judged, and of those which are right."""
-            found = [judge(*entity) for entity in decoded.entities]
-            known = np.array([verdict is not None for verdict in found], dtype=bool)
-            return known, np.array(found, dtype=bool)[known]
+        def trial(bonus: float) -> tuple[float, float]:
+            """The F with this bonus, and the temperature that goes with it."""
+            decoded = self._decode(scored, bonus)
+            verdicts = [judge(*entity) for entity in decoded.entities]
+            known = np.array([verdict is not None for verdict in verdicts], dtype=bool)
+            right = np.array(verdicts, dtype=bool)[known]
 
-        rights = [verdicts(self._decode(scored, bonus))[1] for bonus in _BONUSES]
-        f_scores = np.array([2 * own.sum() / max(len(own) + gold_count, 1) for own in rights])
-        bonus = _BONUSES[(f_scores - _F_PER_BONUS * _BONUSES).argmax()]
-        decoded = self._decode(scored, bonus)
-        known, right = verdicts(decoded)
-        self.entity_bonus.fill_(bonus)
-        self.temperature.fill_(
-            best_temperature(
-                lambda t: log_loss(self._confidences(scored, decoded, t)[known], right)
-            )
-        )
+            def confidences(temperature: float) -> np.ndarray:
+                return self._confidences(scored, decoded, temperature).compress(known)
+
+            temperature = best_temperature(lambda own: log_loss(confidences(own), right))
+            return f_above_half_f(confidences(temperature), right, gold_count), temperature
+
+        f_scores, temperatures = np.array(list(map(trial, _BONUSES))).T
+        best = (f_scores - _F_PER_BONUS * _BONUSES).argmax()
+        self.entity_bonus.fill_(_BONUSES[best])
+        self.least_confidence.fill_(f_scores[best] / 2)
+        self.temperature.fill_(temperatures[best])
+        self._fitted = None
+
+    def _current(self) -> _Fitted:
+        if self._fitted is None:
+            numbers = map(float, (self.entity_bonus, self.temperature, self.least_confidence))
+            self._fitted = _Fitted(self.network.crf.transition_scores(), *numbers)
+        return self._fitted
 
     def _score(self, docs: Sequence[Doc], taken: np.ndarray | None) -> _Scored:
         tokens = self.words(docs)
@@ -241,16 +272,16 @@ class Tagger(BridgedModule):
 
     def _decode(self, scored: _Scored, bonus: float) -> _Decoded:
         scores, edges, places = scored
-        transitions = self.network.crf.transition_scores() + bonus * self._is_first
+        transitions = self._current().transitions + bonus * self._is_first
         path = viterbi(scores, edges, transitions)
         firsts, lasts = self._is_first[path].nonzero()[0], self._is_last[path].nonzero()[0]
         indices = edges.searchsorted(firsts, side="right") - 1
         labels = [self._tags[tag][2:] for tag in path[firsts].tolist()]
         columns = indices.tolist(), places[firsts].tolist(), (places[lasts] + 1).tolist(), labels
-        return _Decoded(path, firsts, lasts, list(zip(*columns, strict=True)))
+        return _Decoded(transitions, path, firsts, lasts, list(zip(*columns, strict=True)))
 
     def _confidences(self, scored: _Scored, decoded: _Decoded, temperature: float) -> np.ndarray:
-        transitions = self.network.crf.transition_scores() / temperature
+        transitions = decoded.transitions / temperature
         lattice = Lattice(scored.scores / temperature, scored.edges, transitions)
         return lattice.probabilities(decoded.path, decoded.firsts, decoded.lasts)
 
@@ -259,7 +290,7 @@ class Tagger(BridgedModule):
 
 
 def _edges(lengths: np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], lengths.cumsum()])
+    return np.array([0, *accumulate(lengths.tolist())])
 
 
 def _grids(tokens: Tokens) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -273,12 +304,12 @@ def _grids(tokens: Tokens) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 
 def _segments(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
     """Starts and lengths of the stretches between Doc edges and sentence-final punctuation."""
-    nearest = _SENTENCE_END_KEYS.searchsorted(tokens.keys) % len(_SENTENCE_END_KEYS)
-    after_stops = (_SENTENCE_END_KEYS[nearest] == tokens.keys).nonzero()[0] + 1
-    doc_ends = tokens.lengths.cumsum()
-    # A stop among a Doc's last two tokens stays with its closing quote or bracket.
-    room = doc_ends[doc_ends.searchsorted(after_stops)] - after_stops
-    edges = sorted({0, *doc_ends.tolist(), *after_stops[room > 1].tolist()})
+    edges, start = [0], 0
+    stops = [place for place, key in enumerate(tokens.keys.tolist(), 1) if key in _STOP_KEYS]
+    for end in accumulate(tokens.lengths.tolist()):
+        # A stop among a Doc's last two tokens stays with its closing quote or bracket.
+        edges += [*stops[bisect_right(stops, start) : bisect_right(stops, end - 2)], end]
+        start = end
     starts = [
         cut for start, end in pairwise(edges) for cut in range(start, end, _MAX_SEGMENT_TOKENS)
     ]

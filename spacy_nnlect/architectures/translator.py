@@ -191,7 +191,7 @@ class Translator(BridgedModule):
             for source, own in zip(sources, words, strict=True)
         ]
         searched = [source for source, copied in zip(sources, is_copied, strict=True) if not copied]
-        beams = [beam[:1] for beam in self._search(searched, settings.beam_size, prune=True)]
+        beams = self._search(searched, settings.beam_size, prune=True)
         if settings.n_best > 1:
             # Pruning leaves few alternatives. They come from a search of their own, so that the
             # best translation doesn't depend on how many are asked for.

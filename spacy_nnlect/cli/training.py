@@ -1,5 +1,6 @@
 """The commands that prepare data and train."""
 
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,8 @@ from ..operations.convert import convert
 from ..training.driver import train
 from ..training.recipe import build_config, format_config
 from . import options
+
+_CLOSING_SECONDS = 2
 
 
 @options.reads_files()
@@ -49,6 +52,9 @@ def train_command(
         for key, value in vars(reading).items()
         if value != getattr(ReadOptions, key)
     }
+    if minutes and minutes > 0:
+        # Starting Python and loading the result take seconds that the user counts too.
+        minutes = max(minutes - (time.process_time() + _CLOSING_SECONDS) / 60, minutes / 2)
     train(
         task,
         data,

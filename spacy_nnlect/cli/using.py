@@ -42,16 +42,16 @@ def evaluate_command(
     if output and output.resolve() in (Path(source).resolve() for source in data):
         raise ValueError(f"The scores would replace the data in {output}. Choose another --output.")
     nlp = spacy.load(pipeline)
-    results = {}
-    for source in data:
-        results[source] = evaluate(nlp, source, task=task, options=reading)
-        for name, scores in results[source].scores.items():
-            print(f"{name} on {source}\n{describe_scores(scores)}\n")
+    results = {source: evaluate(nlp, source, task=task, options=reading) for source in data}
+    # The files come first, since printing ends the command if its reader has gone.
     if output:
         with whole_file(output) as file:
             json.dump({source: own.scores for source, own in results.items()}, file, indent=2)
     if report:
         write_report(nlp, pipeline, results, report)
+    for source, result in results.items():
+        for name, scores in result.scores.items():
+            print(f"{name} on {source}\n{describe_scores(scores)}\n")
 
 
 @options.reads_files("encoding", "text_column", "sheet")

@@ -26,7 +26,7 @@ _IOB_INSIDE, _IOB_OUTSIDE, _IOB_BEGIN = 1, 2, 3
     assigns=["doc.ents", "token.ent_iob", "token.ent_type", "span._.confidence"],
     default_config={
         "model": {"@architectures": "spacy_nnlect.Tagger.v1"},
-        "min_confidence": 0.0,
+        "min_confidence": None,
         "overwrite": False,
         "spans_key": None,
         "prefix": "",
@@ -38,7 +38,7 @@ def make_ner(
     nlp: Language,
     name: str,
     model: Model,
-    min_confidence: float,
+    min_confidence: float | None,
     overwrite: bool,
     spans_key: str | None,
     prefix: str,
@@ -60,7 +60,7 @@ class EntityTagger(LabelledPipe):
     """Adds to `doc.ents` or, with `overwrite`, replaces them. `spans_key` leaves them alone."""
 
     task = "ner"
-    min_confidence: float
+    min_confidence: float | None
     overwrite: bool
     spans_key: str | None
 
@@ -83,7 +83,6 @@ class EntityTagger(LabelledPipe):
             scored = [
                 (Span(doc, start, end, label), confidence)
                 for start, end, label, confidence in entities
-                if confidence >= self.min_confidence
             ]
             spans = [span for span, _ in scored]
             if self.spans_key:
@@ -115,10 +114,11 @@ class EntityTagger(LabelledPipe):
         extensions.register_confidence(self._named("confidence"))
 
     def _prediction_settings(self, docs: list[Doc]) -> dict[str, Any]:
+        settings = {"min_confidence": self.min_confidence}
         if self.overwrite or self.spans_key:
-            return {}
+            return settings
         marks = np.concatenate([doc.to_array(ENT_IOB) for doc in docs])
-        return {"taken": (marks == _IOB_INSIDE) | (marks == _IOB_BEGIN)}
+        return settings | {"taken": (marks == _IOB_INSIDE) | (marks == _IOB_BEGIN)}
 
     def _golds(self, examples: list[Example]) -> Sequence[Any]:
         golds = [_gold_tags(example) for example in examples]

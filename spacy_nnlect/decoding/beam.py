@@ -24,9 +24,15 @@ class Hypothesis(NamedTuple):
 
 
 def beam_search(
-    decoder: Decoder, *, max_lengths: Sequence[int], beam_size: int, end: int, margin: float
+    decoder: Decoder,
+    *,
+    max_lengths: Sequence[int],
+    beam_size: int,
+    n_best: int,
+    end: int,
+    margin: float,
 ) -> list[list[Hypothesis]]:
-    """Up to `beam_size` non-empty hypotheses for each sentence, best first.
+    """Up to `n_best` non-empty hypotheses for each sentence, best first.
 
     The first step's units are `end`. A hypothesis is dropped when its log-probability falls
     `margin` below that of its sentence's best. No sentence's result depends on another.
@@ -49,7 +55,7 @@ def beam_search(
         trail.append((parents.tolist(), units.tolist()))
         sentences = before[parents]
     return [
-        [_trace(trail, *last, limit) for last in sorted(own, reverse=True)[:beam_size]]
+        [_trace(trail, *last, limit) for last in sorted(own, reverse=True)[:n_best]]
         for own, limit in zip(finished, max_lengths, strict=True)
     ]
 

@@ -129,6 +129,7 @@ class Run:
         )
         self.budget.start()
         recent: list[float] = []
+        spacing, next_point = settings["max_steps"] / _LOSS_POINTS, 0.0
         since_row: dict[str, list[float]] = {}
         for _, info, _ in steps:
             progress.updates += 1
@@ -136,10 +137,8 @@ class Run:
             recent.append(sum(info["losses"].values()))
             for name in list(info["losses"]):
                 since_row.setdefault(name, []).append(info["losses"].pop(name))
-            if (
-                progress.position * _LOSS_POINTS
-                >= (len(progress.losses) + 1) * settings["max_steps"]
-            ):
+            if progress.position >= next_point:
+                next_point = min(progress.position + spacing, settings["max_steps"])
                 progress.losses.append((progress.updates, sum(recent) / len(recent)))
                 recent = []
             yield info | {"step": progress.updates, "losses": since_row}

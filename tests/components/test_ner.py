@@ -201,3 +201,23 @@ def test_a_second_tagger_keeps_the_firsts_confidences_and_exports_its_spans(nlp)
     result = to_json(nlp(TEXT))
     assert result["ents"] == expected
     assert result["spans"] == {"sure": [max(expected, key=lambda ent: ent["confidence"])]}
+
+
+def test_calibration_adds_a_bonus_where_entities_are_missed(nlp):
+    toy.module_of(nlp).network.output.bias.data[0] += 6.5
+    toy.module_of(nlp).weights_changed()
+    toy.pipe_of(nlp).min_confidence = 0
+    examples = toy.examples(nlp, "ner")
+    before = nlp.evaluate(examples)["ents_r"]
+    toy.pipe_of(nlp).calibrate(examples)
+    assert before < nlp.evaluate(examples)["ents_r"]
+
+
+def test_the_fitted_least_confidence_is_half_of_f_unless_the_setting_overrules_it(nlp):
+    toy.pipe_of(nlp).calibrate(toy.examples(nlp, "ner"))
+    assert toy.module_of(nlp).least_confidence == 0.5
+    toy.module_of(nlp).temperature.fill_(100)
+    toy.module_of(nlp).weights_changed()
+    assert not nlp(TEXT).ents
+    toy.pipe_of(nlp).min_confidence = 0
+    assert found(nlp(TEXT).ents) == EXPECTED
