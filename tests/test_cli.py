@@ -93,6 +93,8 @@ def test_convert_holds_out_what_a_folder_lacks(data, tmp_path):
         ("train ner a --output out --training.dropout", "needs a value"),
         ("config ner --components.nnlect_ner.model.width wide", "width"),
         ("config ner --lang klingon", "klingon"),
+        ("train ner a --output out --minutes inf", "--minutes must be"),
+        ("config ner --training.max_epochs ten", "must be a whole number"),
         ("predict absent", "absent"),
         ("predict absent --n-process two", "--n-process"),
         ("predikt", "No such command"),
@@ -126,3 +128,34 @@ def test_evaluate_tells_the_task_from_the_content(pipeline, data, tmp_path):
     (tmp_path / "labels.tsv").write_text("text\tlabel\nAnn loves Rome.\tloves\n")
     assert run("evaluate", pipeline, tmp_path / "tags.txt").startswith("nnlect_ner on")
     assert run("evaluate", pipeline, tmp_path / "labels.tsv").startswith("nnlect_textcat on")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("Ann\tB-PER\nBo\tB-per\n", "differ only by case"),
+        ("text\tlabel\nAnn loves Rome.\tLoves\n", "'Loves' is 'loves' in the model"),
+    ],
+)
+def test_evaluate_names_a_fault_instead_of_scoring_something_else(
+    pipeline, tmp_path, content, message
+):
+    (tmp_path / "test.tsv").write_text(content)
+    with pytest.raises(ValueError, match=message):
+        run("evaluate", pipeline, tmp_path / "test.tsv")
+
+
+def test_scores_replace_no_data(pipeline, data):
+    with pytest.raises(FileExistsError, match="would replace"):
+        run("evaluate", pipeline, data["ner"], "--output", data["lm"])
+
+
+def test_convert_takes_all_of_a_folder_of_books(data, tmp_path):
+    for title in ("Emma", "The Great Train Robbery"):
+        (tmp_path / "books").mkdir(exist_ok=True)
+        (tmp_path / "books" / f"{title}.txt").write_text(
+            "".join(f"{title} {n}\n" for n in range(900))
+        )
+    assert f"train: {tmp_path / 'books'}\n" in run(
+        "convert", "lm", tmp_path / "books", tmp_path / "out"
+    )

@@ -81,7 +81,8 @@ def join(text: str, parts: Sequence[Part], outcomes: Sequence[Outcome]) -> Trans
     for rank in range(max(len(outcome.candidates) for outcome in outcomes)):
         chosen = [own.candidates[min(rank, len(own.candidates) - 1)] for own in outcomes]
         joined = "".join(gap + piece for gap, (piece, _) in zip(gaps, chosen, strict=False))
-        candidates.setdefault(joined + gaps[-1], fmean(score for _, score in chosen))
+        # A copied part has the score 0, which says nothing of the model.
+        candidates.setdefault(joined + gaps[-1], fmean([own for _, own in chosen if own] or [0.0]))
     links, written = [], 0
     for gap, part, outcome in zip(gaps, parts, outcomes, strict=False):
         written += len(gap)

@@ -142,16 +142,18 @@ class LanguageModel(BridgedModule):
         seed: int | None,
         lines: int,
         max_units: int,
-        cache: bool,
     ) -> str:
         generator, context = np.random.default_rng(seed), self._after(prefix)
         drawn: list[int] = []
         line_is_empty = not prefix.text.rpartition("\n")[2].strip()
         while len(drawn) < max_units:
-            log_probs = self._reader.next_log_probs(context, cache=cache)
+            # Fed its own output, the cache would run into loops.
+            log_probs = self._reader.next_log_probs(context, cache=False)
             log_probs[self._never_drawn] = -np.inf
             if line_is_empty and not (self.transcriber.verbatim and drawn):
                 log_probs[END] = -np.inf
+            if not drawn and not line_is_empty and prefix.text[-1].isspace():
+                log_probs[self.transcriber.continuing_units()] = -np.inf
             unit = sampler.draw(log_probs, generator)
             line_is_empty = unit == END
             lines -= line_is_empty

@@ -203,20 +203,24 @@ class Translator(BridgedModule):
             outcomes.append(
                 describe(self._speller, source, copy_of(source) if copied else next(remaining))
             )
-            if self._is_unlike(source.text, own):
+            if self._is_unlike(source, own):
                 outcomes[-1].flags.add("unlike_training_data")
+            if self.by_character:
+                # Tasks on characters drop some by design: silent letters, or a date's weekday.
+                outcomes[-1].flags.discard("unattended_source")
         return outcomes
 
-    def _is_unlike(self, text: str, unprotected: str) -> bool:
+    def _is_unlike(self, source: Encoded, unprotected: str) -> bool:
         if not self._lexicon:
             return False
         if self.by_character:
             return bool(
                 self._lexicon.unknown_share(unprotected, by_character=True) > _UNLIKE_CHARACTERS
             )
-        # Text in another script is all names, and so is judged whole.
-        has_words = any(map(str.isalpha, unprotected)) or text.isascii()
-        judged = unprotected if has_words else text
+        # A heading of unknown words, or text in another script, is all names and was copied.
+        kept = (source.text[span.start : span.end] for span in source.spans.values())
+        names = " ".join(filter(protection.WORD.fullmatch, kept))
+        judged = unprotected if any(map(str.isalpha, unprotected)) else names
         return bool(self._lexicon.unknown_share(judged, by_character=False) >= _UNLIKE_WORDS)
 
     def _cut(self, doc: Doc, text: str, settings: Settings) -> list[Part]:
@@ -246,14 +250,17 @@ class Translator(BridgedModule):
     ) -> list[Protected]:
         if not self.has_placeholders:
             return []
-        own = [
-            span for pattern in settings.patterns for span in protection.find_matches(text, pattern)
-        ]
-        chosen = [*settings.glossary.find(text), *entities]
-        if not settings.protect:
-            return protection.settle(text, [*own, *chosen])
-        found = chain(own, protection.find_code(text), chosen, protection.find_numbers(text))
-        return protection.settle(text, chain(found, self._lexicon.find_names(text)))
+        as_they_are = [*entities, *(protection.find_code(text) if settings.protect else ())]
+        for pattern in settings.patterns:
+            as_they_are += protection.find_matches(text, pattern)
+        chosen = _longest_first(
+            [*settings.glossary.find(text), *protection.fuse(text, as_they_are)]
+        )
+        if settings.protect:
+            chosen += _longest_first(
+                [*protection.find_numbers(text), *self._lexicon.find_names(text)]
+            )
+        return protection.settle(text, chosen)
 
     def _encode_pair(
         self, source: str, target: str, settings: Settings, generator: random.Random | None
@@ -283,6 +290,10 @@ class Translator(BridgedModule):
         memory = self.network.encode(torch.tensor([[1, 2], [1, -1]]))
         carried = (*memory, *self.network.start_state(len(rows)))
         return [rows.clone(), rows, *(part.detach().clone() for part in carried)]
+
+
+def _longest_first(spans: list[Protected]) -> list[Protected]:
+    return sorted(spans, key=lambda span: span.start - span.end)
 
 
 def _unprotected(source: Encoded) -> str:

@@ -10,7 +10,7 @@ from typing import Annotated, Literal, TextIO
 import spacy
 from typer import Argument, Exit, Option
 
-from ..corpus.documents import Task
+from ..corpus.documents import Task, files_under
 from ..corpus.files import ReadOptions, format_of
 from ..corpus.texts import read_records
 from ..display.plain_text import describe_scores
@@ -39,8 +39,10 @@ def evaluate_command(
     """
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"The report is a web page, so its name must end in .html: {report}.")
-    if output and output.resolve() in (Path(source).resolve() for source in data):
-        raise ValueError(f"The scores would replace the data in {output}. Choose another --output.")
+    if output and output.is_file():
+        is_data = any(output.samefile(own) for source in data for own in files_under(source))
+        if is_data or output.suffix.lower() != ".json":
+            raise FileExistsError(f"The scores would replace {output}. Choose another --output.")
     nlp = spacy.load(pipeline)
     results = {source: evaluate(nlp, source, task=task, options=reading) for source in data}
     # The files come first, since printing ends the command if its reader has gone.

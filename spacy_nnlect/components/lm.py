@@ -131,7 +131,6 @@ class LanguageModelScorer(NeuralPipe):
             seed=seed,
             lines=lines,
             max_units=max_units,
-            cache=self.cache,
         )
 
     @property

@@ -10,7 +10,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from .columns import Column, Row, tidy
-from .files import CorpusError, ReadOptions, files_in, read_lines
+from .files import ContentError, CorpusError, ReadOptions, files_in, read_lines
 from .jsonl import is_jsonl, prodigy_answer
 from .labels import Spellings, report_skipped
 from .tables import is_table, read_columns
@@ -107,7 +107,7 @@ def _refuse_joined_labels(records: list[_Labelled], labels: set[str]) -> None:
                 f"is {label!r} one label or several? Add --label-separator '{joined[label]}' "
                 "for several, or --label-separator '' for one."
             )
-            raise CorpusError(record.path, cause, record.line)
+            raise ContentError(record.path, cause, record.line)
 
 
 def _is_fasttext(path: Path, options: ReadOptions) -> bool:

@@ -9,11 +9,14 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..text.tags import OUTSIDE, tags_to_spans
-from .files import CorpusError, ReadOptions, read_lines
+from .files import ContentError, CorpusError, ReadOptions, read_lines
 from .labels import Spellings
 from .texts import require_text
 
 _TAG = re.compile(r"O|[BIESLU]-.+")
+_OTHER_PREFIX = re.compile(r"(?P<place>[BIESLU])(?:[-_](?P<label>.+))?", re.IGNORECASE)
+_SUFFIX = re.compile(r"(?P<label>.+)[-_](?P<place>[BIESLU])")
+_ONLY_LABEL = "ENTITY"
 _PHRASE_TAG = re.compile(r"[BIESLU]-(NP|VP|PP|NC|VC|PC)")
 _SEPARATOR = re.compile(r"[ \t]+")
 _TAB = re.compile(r" *\t[ \t]*")
@@ -31,7 +34,7 @@ def read_conll(path: Path, nlp: Language, options: ReadOptions) -> Iterator[Doc]
     tag_at = _find_tags(path, sentences) if tag_at is None else tag_at
     word_at = _chosen(path, options.text_column)
     word_at = _find_words(sentences, tag_at) if word_at is None else word_at
-    # IO tags may be bare names, as in Stanford's files.
+    # Tags may be spelled another way, or be bare names as in Stanford's files.
     is_bare = not any(tag != OUTSIDE and _TAG.fullmatch(tag) for tag in _column(sentences, tag_at))
     spellings = Spellings()
     for sentence in sentences:
@@ -41,8 +44,8 @@ def read_conll(path: Path, nlp: Language, options: ReadOptions) -> Iterator[Doc]
             if not is_whole or not (is_bare or _TAG.fullmatch(cells[tag_at])):
                 found = " ".join(cells)[:60]
                 cause = f"expected a token and a tag such as O or B-PER, found {found!r}."
-                raise CorpusError(path, cause, number)
-            tag = f"I-{cells[tag_at]}" if is_bare and cells[tag_at] != OUTSIDE else cells[tag_at]
+                raise ContentError(path, cause, number)
+            tag = _spelled_out(cells[tag_at]) if is_bare else cells[tag_at]
             spellings.check([tag[2:]], path, number)
             words.append(cells[word_at])
             tags.append(tag)
@@ -50,6 +53,13 @@ def read_conll(path: Path, nlp: Language, options: ReadOptions) -> Iterator[Doc]
         doc = Doc(nlp.vocab, words=words)
         doc.set_ents([Span(doc, *span) for span in tags_to_spans(tags)])
         yield doc
+
+
+def _spelled_out(tag: str) -> str:
+    if tag.upper() == OUTSIDE:
+        return OUTSIDE
+    found = _OTHER_PREFIX.fullmatch(tag) or _SUFFIX.fullmatch(tag)
+    return f"{found['place'].upper()}-{found['label'] or _ONLY_LABEL}" if found else f"I-{tag}"
 
 
 def _sentences(path: Path, encoding: str) -> Iterator[_Sentence]:
@@ -102,7 +112,7 @@ def _find_tags(path: Path, sentences: list[_Sentence]) -> int:
         numbers = [place % len(first) + 1 for place in entities]
         cause = f"the columns {numbers} all hold tags. Choose one with --label-column."
         raise CorpusError(path, cause, number)
-    if not tagged and OUTSIDE not in columns[-1]:
+    if not tagged and 5 * sum(tag.upper() == OUTSIDE for tag in columns[-1]) <= len(columns[-1]):
         cause = f"found no column of tags such as O or B-PER, as in {' '.join(first)[:60]!r}."
         raise CorpusError(path, cause, number)
     return (entities or list(tagged) or [-1])[-1]

@@ -2,10 +2,12 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
-from .files import MAX_RECORD_CHARS, TOO_LONG, line_fault
+from .files import MAX_RECORD_CHARS, line_fault
 
 _QUOTED_CELL = r'"(?:[^"]++|"")*+"'
 _SPREADSHEET_ROW = re.compile(rf'(?:(?:{_QUOTED_CELL}|[^"\t\n]*+)(?:[\t\n]|\Z))*+')
@@ -20,27 +22,34 @@ class Cells(NamedTuple):
 def split_rows(
     lines: Iterable[str], delimiter: str, *, quoting: bool, encoding: str, strict: bool = True
 ) -> Iterator[Cells]:
-    """Every row but blank lines. A faulty one does not stop the rest."""
+    """Every row but blank lines. A stray quote costs its own line only, not those that follow."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS + 1))
-    reader = csv.reader(
-        lines,
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=strict,
-    )
+    source, returned, taken = iter(lines), deque[str](), list[str]()
+
+    def feed() -> Iterator[str]:
+        while line := returned.popleft() if returned else next(source, ""):
+            taken.append(line)
+            yield line
+
+    kind = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
+    parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    reader, number = parse(feed(), quoting=kind), 1
     while True:
-        number = reader.line_num + 1
         try:
-            row = next(reader, None)
+            row, fault = next(reader, None), None
+            if len(taken) > 1 and delimiter == "\t" and not _is_spreadsheets("".join(taken)):
+                raise csv.Error
         except csv.Error as error:
-            broken = f"the quoting is broken ({error}) by line {reader.line_num}."
-            yield Cells(number, [], TOO_LONG if "field larger" in str(error) else broken)
-            continue
+            returned.extendleft(reversed(taken[1:]))
+            del taken[1:]
+            reader, row = parse(feed(), quoting=kind), taken[0].removesuffix("\n").split(delimiter)
+            fault = None if delimiter == "\t" else f"the quoting is broken ({error})."
         if row is None:
             return
         if row:
-            yield Cells(number, row, line_fault(delimiter.join(row), encoding))
+            yield Cells(number, row, line_fault(delimiter.join(row), encoding) or fault)
+        number += len(taken)
+        taken.clear()
 
 
 def is_quoted_tsv(lines: Iterable[str]) -> bool:

@@ -45,6 +45,8 @@ def files_of(source: str | Path, *, may_be_pair: bool = True) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise CorpusError(path, "no such file.")
+        if not (path.is_file() or path.is_dir()):
+            raise CorpusError(path, "is read more than once, so it must be a file, not a pipe.")
     return paths
 
 

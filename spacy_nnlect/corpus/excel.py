@@ -47,7 +47,10 @@ def open_sheets(path: Path, chosen: str | None) -> Iterator[list[Any]]:
         ]
         if not sheets:
             raise CorpusError(path, f"has no sheet {chosen!r}, only {book.sheetnames}.")
-        yield sheets
+        try:
+            yield sheets
+        except (SyntaxError, zipfile.BadZipFile) as error:  # The first is what bad XML raises.
+            raise CorpusError(path, f"the workbook is damaged ({error}).") from error
 
 
 def sheet_rows(sheet: Any) -> Iterator[Cells]:

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import TextIO
 
 MAX_RECORD_CHARS = 10_000_000
-TOO_LONG = f"the record has over {MAX_RECORD_CHARS:,} characters."
 
 # What decoding leaves of a byte that it can't read.
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -26,6 +25,10 @@ class CorpusError(ValueError):
 
     def __init__(self, path: Path | str | None, cause: str, line: int | None = None) -> None:
         super().__init__(f"{path or 'standard input'}{f', line {line}' if line else ''}: {cause}")
+
+
+class ContentError(CorpusError):
+    """The file is plainly in the reader's format, so no other reader should be tried."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ def read_raw_lines(path: Path | None, encoding: str) -> Iterator[str]:
 
 def line_fault(line: str, encoding: str) -> str | None:
     if len(line) > MAX_RECORD_CHARS:
-        return TOO_LONG
+        return f"the record has over {MAX_RECORD_CHARS:,} characters."
     if _UNDECODED.search(line):
         return _wrong_encoding(encoding)
     if "\0" in line:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,8 @@ def is_jsonl(path: Path) -> bool:
 
 def read_jsonl(path: Path | None, columns: list[Column], encoding: str) -> Iterator[Row]:
     """Strings are as the file has them, so that character offsets hold."""
-    unseen = {column for column in columns if column.may_be_absent}
+    # Some records may lack a key, but one that all lack is a mistake.
+    seen: dict[Column, list[bool]] = {}
     names: list[str] = []
     for number, line in enumerate(read_raw_lines(path, encoding), 1):
         if not line.strip():
@@ -28,17 +30,19 @@ def read_jsonl(path: Path | None, columns: list[Column], encoding: str) -> Itera
             record = _parse(line, encoding)
             names, values = list(record), []
             for column in columns:
-                cells = _cells(record, column)
+                found = _places(names, column)
+                seen[column] = list(map(any, zip_longest(map(bool, found), seen.get(column, ()))))
+                cells = [record[names[own[0]]] for own in found if own]
                 values.append(join_cells(cells) if cells else None)
-                unseen -= {column} if cells else set()
             if "\\u" in line and _SURROGATE.search(json.dumps(values, ensure_ascii=False)):
                 raise ValueError("a \\u escape stands for only half of a character.")
         except ValueError as error:
             yield Row(number, [], record, str(error), line)
         else:
             yield Row(number, values, record, None, line)
-    if names and unseen:
-        raise CorpusError(path, unseen.pop().not_found(names))
+    for column, parts in seen.items():
+        if not all(parts):
+            raise CorpusError(path, column.not_found(names))
 
 
 def prodigy_answer(row: Row) -> str:
@@ -60,9 +64,8 @@ def _parse(line: str, encoding: str) -> dict[str, Any]:
     return record
 
 
-def _cells(record: dict[str, Any], column: Column) -> list[Any]:
-    names, values = list(record), list(record.values())
+def _places(names: list[str], column: Column) -> list[list[int]]:
     found = [[place for place in own if 0 <= place < len(names)] for own in column.find(names)]
     if any(len(own) > 1 for own in found) or not (any(found) or column.may_be_absent):
         raise ValueError(column.not_found(names))
-    return [values[own[0]] for own in found if own]
+    return found

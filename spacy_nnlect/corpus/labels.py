@@ -2,10 +2,12 @@
 
 import logging
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from .files import CorpusError
+from spacy.tokens import Doc
+
+from .files import ContentError
 
 _logger = logging.getLogger(__name__)
 
@@ -29,10 +31,25 @@ class Spellings:
                 cause = (
                     f"the labels {other!r} and {label!r} differ only by {how}. Spell them alike."
                 )
-                raise CorpusError(path, cause, line)
+                raise ContentError(path, cause, line)
 
     def labels(self) -> list[str]:
         return sorted(self._labels)
+
+
+def labels_of(doc: Doc) -> list[str]:
+    """Its categories, and the label of each of its entities."""
+    return [label for label, own in doc.cats.items() if own >= 0.5] + [e.label_ for e in doc.ents]
+
+
+def check_against_model(known: Collection[str], docs: Iterable[Doc], source: str | Path) -> None:
+    """A label that is the model's but for its case would count as another one."""
+    own = {label.casefold(): label for label in known}
+    for label in {label for doc in docs for label in labels_of(doc)}.difference(known):
+        if other := own.get(label.casefold()):
+            raise ContentError(
+                source, f"the label {label!r} is {other!r} in the model. Spell it so."
+            )
 
 
 def report_skipped(path: Path, lines: list[int], reason: str) -> None:

@@ -15,7 +15,7 @@ from spacy.util import registry
 from .documents import Task, files_of, files_under, make_example, read_docs
 from .files import CorpusError, ReadOptions
 from .passage_store import PassageExamples, PassageStore
-from .running_text import passages, read_running_lines
+from .running_text import blocks, passages, read_running_lines
 from .split import hold_out, hold_out_stream
 
 _logger = logging.getLogger(__name__)
@@ -25,6 +25,8 @@ Corpus = Callable[[Language], Collection[Example] | PassageExamples]
 # A small corpus gets short passages, so that there are enough to batch and to hold out.
 _LEAST_PASSAGES = 200
 _SHORTEST_PASSAGE = 100
+# Running text is held out in blocks of about this size, or smaller ones if it has too few.
+_HELD_OUT_CHARS, _LEAST_BLOCKS = 1500, 20
 # spaCy makes a new reader for initializing and for training, and calls it for every evaluation.
 _already_read: "WeakKeyDictionary[Language, tuple[object, Any, list[Example]]]" = (
     WeakKeyDictionary()
@@ -97,8 +99,12 @@ class _Corpora:
         size = max(on_disk // _LEAST_PASSAGES, _SHORTEST_PASSAGE)
         size = min(size, self.window_chars or size)
         store, held_out = PassageStore(), list[str]()
-        texts = passages(read_running_lines(path, self.options), size=size)
-        for text in texts if self.dev else hold_out_stream(texts, held_out):
+        lines = read_running_lines(path, self.options)
+        if not self.dev:
+            block_size = min(_HELD_OUT_CHARS, max(on_disk // _LEAST_BLOCKS, 1))
+            rest = hold_out_stream(blocks(lines, size=block_size), held_out)
+            lines = (line for block in rest for line in block.split("\n"))
+        for text in passages(lines, size=size):
             store.append(text)
         if not len(store):
             if not held_out:
@@ -106,7 +112,7 @@ class _Corpora:
             self._warn_of_no_split()
             for text in held_out:
                 store.append(text)
-        return store, list(map(nlp.tokenizer, held_out))
+        return store, [nlp.tokenizer(text.strip("\n")) for text in held_out]
 
     def _warn_of_no_split(self) -> None:
         _logger.warning(

@@ -1,6 +1,7 @@
 """Running text: a line break ends a sentence, and a blank line ends a document."""
 
 import unicodedata
+import zlib
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
@@ -59,6 +60,21 @@ def passages(lines: Iterable[str], *, size: int) -> Iterator[str]:
             total += len(part) + 1
     if run:
         yield "\n".join(run).rstrip()
+
+
+def blocks(lines: Iterable[str], *, size: int) -> Iterator[str]:
+    """Runs of lines of about `size`. The lines say where they end, so new text moves few ends."""
+    run: list[str] = []
+    total = 0
+    for line in lines:
+        for part in passages([line], size=size) if line else [line]:
+            run.append(part)
+            total += len(part) + 1
+            if zlib.crc32(part.encode()) % size < len(part) or total > _LONGEST_LINE * size:
+                yield from ["\n".join(run)] if any(run) else ()
+                run, total = [], 0
+    if any(run):
+        yield "\n".join(run)
 
 
 def _documents(path: Path, options: ReadOptions) -> Iterator[str]:

@@ -84,7 +84,9 @@ def _read_delimited(
             break
     else:
         delimiter = max(tops, key=lambda mark: len(tops[mark][0].cells) if tops[mark] else 0)
-    quoting = delimiter != "\t" or is_quoted_tsv(read_raw_lines(path, encoding) if path else head)
+    # A pipe can't be read twice, so its first lines must speak for it.
+    judged = read_raw_lines(path, encoding) if path and path.is_file() else head
+    quoting = delimiter != "\t" or is_quoted_tsv(judged)
     if layout is None:
         top = _top(split_rows(head, delimiter, quoting=quoting, encoding=encoding, strict=False))
         layout = _without_header(path, top, columns, needs_header)
@@ -104,15 +106,20 @@ def _find_header(
     """Rows above the header are a title, and are skipped."""
     if all(column.is_numbered for column in columns):
         return None
+    widest = 0
     for number, cells, _ in top:
         found = [column.find(cells) for column in columns]
-        if all(map(all, found)):
+        filled = sum(bool(cell.strip()) for cell in cells)
+        # Under a row that is as full, one cell that reads "message" is data.
+        is_chance = len(columns) == 1 and not columns[0].chosen and 1 < filled <= widest
+        widest = max(widest, filled)
+        if all(map(all, found)) and not is_chance:
             for column, own in zip(columns, found, strict=True):
                 if max(map(len, own)) > 1:
                     raise CorpusError(path, column.not_found(cells), number)
             width = max(place for place, cell in enumerate(cells, 1) if cell.strip())
             return _Layout(number, tidy(cells[:width]), [[at for (at,) in own] for own in found])
-        if not needs_header and sum(bool(cell.strip()) for cell in cells) >= len(columns):
+        if not needs_header and filled >= len(columns):
             break  # This is data already, not a title.
     return None
 
@@ -129,8 +136,12 @@ def _without_header(
     if fault:
         raise CorpusError(path, fault, number)
     if needs_header or any(column.chosen for column in columns):
-        number, cells, _ = max(top, key=lambda row: sum(all(c.find(row.cells)) for c in columns))
-        missing = next(column for column in columns if not all(column.find(cells)))
+        # The likeliest header has the most of the columns, though not all, or it would be found.
+        counts = [
+            sum(all(column.find(row.cells)) for column in columns) % len(columns) for row in top
+        ]
+        number, cells, _ = top[counts.index(max(counts))]
+        missing = next((own for own in columns if not all(own.find(cells))), columns[0])
         raise CorpusError(path, missing.not_found(tidy(cells)), number)
     if len(cells) < len(columns) or any(map(str.strip, cells[len(columns) :])):
         options = " and ".join(column.option for column in columns)
@@ -156,7 +167,7 @@ def _rows(
         if number <= header_line or is_blank_line:
             continue
         # In a workbook no text can spill over, so such cells are notes beside the table.
-        if delimiter and any(map(str.strip, cells[width:])):
+        if delimiter and not fault and any(map(str.strip, cells[width:])):
             fault = f"{len(cells)} cells, not {width}. Is a {delimiter!r} in the text unquoted?"
         cells = cells + [""] * (width - len(cells))
         values = [join_cells([cells[place] for place in own]) for own in places]

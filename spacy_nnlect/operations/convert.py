@@ -42,6 +42,9 @@ def convert(
 def _read_parts(task: Task, source: str, nlp: Language, options: ReadOptions) -> list[list[Doc]]:
     """Train, dev and test. What the source lacks is held out of its training data."""
     files = (Path(source).is_dir() and _find_parts(Path(source))) or {"train": source}
+    if task == "lm" and len(files) == 1 and " " in Path(files["train"]).name:
+        # Such a name is a book's title, which has the word "train" by chance.
+        files = {"train": source}
     missing = [part for part in ("test", "dev") if part not in files]
 
     def read(part: str) -> list[Doc]:
@@ -60,6 +63,9 @@ def _read_parts(task: Task, source: str, nlp: Language, options: ReadOptions) ->
     parts = {part: read(part) for part in files}
     for part in _PART_NAMES:
         print(f"{part}: {files.get(part, 'held out of the training data')}")
+    if files["train"] != source:
+        unused = [own.name for own in Path(source).iterdir() if str(own) not in files.values()]
+        print(f"Not used: {', '.join(sorted(unused))}\n" * bool(unused), end="")
     for part in missing:
         rest, parts[part] = hold_out(parts["train"], part)
         if len(rest) == len(parts["train"]):

@@ -1,6 +1,5 @@
 """Scoring a pipeline on a user's file."""
 
-import contextlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,7 +11,8 @@ from spacy.training import Example
 
 from ..components.base import NeuralPipe
 from ..corpus.documents import Task, files_of, make_example, read_docs
-from ..corpus.files import CorpusError, ReadOptions, format_of
+from ..corpus.files import ContentError, CorpusError, ReadOptions, format_of
+from ..corpus.labels import check_against_model
 from ..display.report import Section, make_report
 from ..training.progress import HISTORY_FILE
 from .findings import find_out
@@ -34,6 +34,8 @@ def evaluate(
     task, docs = _read(source, {task} if task else tasks, nlp, options)
     examples = [make_example(nlp, doc) for doc in docs]
     unrelated = [name for name, pipe in ours.items() if task and pipe.task != task]
+    for name in ours.keys() - unrelated:
+        check_against_model(ours[name].labels, docs, source)
     predicted = nlp.pipe((example.predicted for example in examples), disable=unrelated)
     for example, doc in zip(examples, predicted, strict=True):
         example.predicted = doc
@@ -64,9 +66,15 @@ def _read(
     if len(tasks) == 1:
         (only,) = tasks
         return only, read_docs(only, source, nlp, options)
-    if path.suffix != ".spacy":
-        for task in ("ner", "textcat", "translator", "lm"):
-            if task in tasks and (task != "lm" or format_of(path) == ".txt"):
-                with contextlib.suppress(CorpusError):
-                    return task, read_docs(task, source, nlp, options)
-    return None, read_docs(None, source, nlp, options)
+    if path.suffix == ".spacy":
+        return None, read_docs(None, source, nlp, options)
+    causes = []
+    for task in ("ner", "textcat", "translator", "lm"):
+        if task in tasks and (task != "lm" or format_of(path) == ".txt"):
+            try:
+                return task, read_docs(task, source, nlp, options)
+            except ContentError:
+                raise
+            except CorpusError as error:
+                causes.append(f"For {task}: {error}")
+    raise ValueError(f"No component can read this. Name one with --task. {' '.join(causes)}")

@@ -1,9 +1,8 @@
 """Source terms, and the target terms that must stand for them."""
 
-import unicodedata
 from collections.abc import Iterator, Mapping
 
-from .protection import WORD, Protected
+from .protection import WORD, Protected, plain_word
 
 
 class Glossary:
@@ -16,19 +15,19 @@ class Glossary:
         for source, target in self.terms.items():
             if not all(isinstance(term, str) and term.strip() for term in (source, target)):
                 raise ValueError(f"A glossary maps text to text, not {source!r} to {target!r}.")
-            words = tuple(WORD.findall(unicodedata.normalize("NFC", source)))
+            words = tuple(map(plain_word, WORD.findall(source)))
             self._targets[words] = target.strip()
             self._lengths.setdefault(words[0].lower(), set()).add(len(words))
 
     def find(self, text: str) -> Iterator[Protected]:
-        """Whole words only, from left to right, and at each place the longest term first."""
+        """Whole words on one line, from left to right, and at each place the longest term first."""
         if not self._targets:
             return
         found = list(WORD.finditer(text))
         for place, first in enumerate(found):
-            for length in sorted(self._lengths.get(first[0].lower(), ()), reverse=True):
+            for length in sorted(self._lengths.get(plain_word(first[0]).lower(), ()), reverse=True):
                 run = found[place : place + length]
-                words = tuple(word[0] for word in run)
+                words = tuple(plain_word(word[0]) for word in run)
                 target = self._targets.get(words) or self._targets.get(tuple(map(str.lower, words)))
-                if target:
+                if target and len(text[first.start() : run[-1].end()].splitlines()) == 1:
                     yield Protected(first.start(), run[-1].end(), "word", target)

@@ -1,5 +1,6 @@
 """What the training pairs say of single words: which are known, and which translate which."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,8 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .protection import WORD, Protected
+from .protection import WORD, Protected, plain_word
 
+# An HTML entity. A corpus that writes its apostrophes so has taught the model to translate them.
+_ENTITY = re.compile(r"&(#?\w{1,30});")
+_NOT_A_LETTER = re.compile(r"[\d_]")
 _MAX_KNOWN = 200_000
 _RARE = 5
 _PUNCTUATION = "’‘“”«»–—…\"'.,;:!?()-"
@@ -30,22 +34,25 @@ class Lexicon:
 
     def find_names(self, text: str) -> Iterator[Protected]:
         """Unknown words with a capital, a digit or a character that training never saw."""
+        for found in _ENTITY.finditer(text):
+            if found[1] not in self._known:
+                yield Protected(*found.span(), "word", found[0])
         for found in WORD.finditer(text):
-            word = found[0]
+            word = plain_word(found[0])
             if word.lower() not in self._known and self._is_name(word):
-                yield Protected(*found.span(), "word", word)
+                yield Protected(*found.span(), "word", found[0])
 
     def unknown_share(self, text: str, *, by_character: bool) -> float:
         if by_character:
             return sum(own not in self._characters for own in text.lower()) / max(len(text), 1)
-        words = [word for word in WORD.findall(text.lower()) if word.isalpha()]
+        words = [plain_word(word) for word in WORD.findall(text.lower()) if word[0].isalpha()]
         return sum(word not in self._known for word in words) / max(len(words), 1)
 
     def _is_name(self, word: str) -> bool:
-        if not word.isalnum():
-            is_part_of_text = unicodedata.category(word[0])[0] in "MC" or word in _PUNCTUATION
+        if len(word) == 1 and not word.isalnum():
+            is_part_of_text = unicodedata.category(word)[0] in "MC" or word in _PUNCTUATION
             return word not in self._characters and not is_part_of_text
-        if not word.isalpha() or not self._characters.issuperset(word.lower()):
+        if _NOT_A_LETTER.search(word) or not self._characters.issuperset(word.lower()):
             return True
         if self._capitals_are_names or not word.istitle():
             return word != word.lower()

@@ -13,7 +13,9 @@ MAX_ITEM_CHARS = 2000
 
 _LINE = re.compile(r"\S(?:[^\n\r]*\S)?")
 _SENTENCIZER = Sentencizer()
-_OPENING_MARKS = "\"'“‘«([{¿¡"
+# After a space: a French quote or a dash with its own space, then whatever touches the word.
+_OPENING_MARKS = re.compile(r"(?<!\S)(?:[«–—-]\s)?[^\w\s]*\Z")
+_MOST_OPENING_MARKS = 8
 
 
 def lines(text: str) -> list[Extent]:
@@ -66,8 +68,6 @@ def group_by_length(lengths: Sequence[int], *, padded_size: int) -> Iterator[lis
 
 
 def _before_opening_marks(text: str, start: int) -> int:
-    """The sentencizer leaves a sentence's opening quote with the sentence before."""
-    moved = start
-    while moved and text[moved - 1] in _OPENING_MARKS:
-        moved -= 1
-    return moved if moved == 0 or text[moved - 1].isspace() else start
+    """The sentencizer leaves all punctuation with the sentence before, even an opening quote."""
+    marks = _OPENING_MARKS.search(text, max(start - _MOST_OPENING_MARKS, 0), start)
+    return marks.start() if marks else start

@@ -97,6 +97,13 @@ class Transcriber:
         is_character = bool(self.space) and spelled.isascii() and spelled != b"\n"
         return f"\\x{spelled.hex()}" if unit in BYTES and not is_character else spelled.decode()
 
+    def continuing_units(self) -> list[int]:
+        """The words or subwords that can't follow a space, as they join what is before them."""
+        units = range(END + 1, len(self.units))
+        if isinstance(self.units, TokenUnits):
+            return [unit for unit in units if not self.units.space_between("", self.name(unit))]
+        return [] if self.space else [u for u in units if self.units.spell([u])[:1] != b" "]
+
     def extend(self, text: str, ids: list[int]) -> str:
         """The text, gone on with these units."""
         breaks = [-1, *(place for place, unit in enumerate(ids) if unit == END), len(ids)]

@@ -15,8 +15,8 @@ class TimeBudget:
     """Counts from its creation, so reading the data is part of the budget."""
 
     def __init__(self, minutes: float | None) -> None:
-        if minutes is not None and not minutes > 0:
-            raise ValueError(f"--minutes must be more than 0, not {minutes}.")
+        if minutes is not None and not 0 < minutes < math.inf:
+            raise ValueError(f"--minutes must be a number above 0, not {minutes}.")
         self._is_limited = minutes is not None
         seconds = 60 * (minutes or 0)
         self._started = self._last_checkpoint = time.monotonic()
@@ -26,6 +26,9 @@ class TimeBudget:
 
     def start(self) -> None:
         self._started = self._last_checkpoint = time.monotonic()
+
+    def is_spent(self) -> bool:
+        return self._is_limited and time.monotonic() >= self._deadline - self._reserve
 
     def share_used(self) -> float:
         """How much of the time for updates has passed; none if there is no limit."""

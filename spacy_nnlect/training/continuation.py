@@ -11,6 +11,7 @@ from spacy.util import fix_random_seed, registry, resolve_dot_names
 from ..components.base import NeuralPipe
 from ..components.labelled import LabelledPipe
 from ..corpus.documents import Task
+from ..corpus.labels import check_against_model
 from .recipe import build_config
 
 
@@ -41,7 +42,11 @@ def continue_from(
     if isinstance(pipe, LabelledPipe):
         # Met only during the run, each new label would restart the optimizer.
         (corpus,) = resolve_dot_names(filled, [filled["training"]["train_corpus"]])
-        pipe.add_labels_of(corpus(nlp))
+        examples, known = list(corpus(nlp)), pipe.labels
+        check_against_model(known, (own.reference for own in examples), filled["paths"]["train"])
+        pipe.add_labels_of(examples)
+        if added := pipe.labels[len(known) :]:
+            print(f"New labels: {', '.join(added)}.")
     plan = registry.resolve({"plan": filled["initialize"]["after_init"]})["plan"]
     planned: Language = plan(nlp) if plan else nlp
     return planned

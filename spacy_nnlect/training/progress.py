@@ -65,9 +65,11 @@ def can_resume(output: Path) -> bool:
 
 
 def identify(nlp: Language) -> str:
-    """A digest of the config and of the data, wherever that now lies."""
+    """A digest of the config, the starting weights and the data, wherever that now lies."""
     config = nlp.config
     digest = hashlib.blake2b(repr({**config, "paths": config["paths"]["vectors"]}).encode())
+    for _, pipe in nlp.pipeline:
+        digest.update(shim_of(pipe.model).to_bytes() if isinstance(pipe, NeuralPipe) else b"")
     for source in (config["paths"]["train"], config["paths"]["dev"]):
         for path in files_under(source) if source else ():
             with path.open("rb") as file:

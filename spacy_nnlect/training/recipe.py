@@ -1,5 +1,6 @@
 """The default training config of each task."""
 
+import configparser
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -58,6 +59,7 @@ def build_config(
     for name, value in {**settings, **(overrides or {})}.items():
         _set(merged, name, value)
     _check_names(merged, factory)
+    _check_counts(merged)
     _rename_scores(merged, factory)
     return load_model_from_config(merged, auto_fill=True).config
 
@@ -78,7 +80,10 @@ def format_config(config: Config) -> str:
 
 def _read(file: Path) -> Config:
     """A trained pipeline's config.cfg gives its settings, but not the plan for its own data."""
-    config = Config().from_disk(file, interpolate=False)
+    try:
+        config = Config().from_disk(file, interpolate=False)
+    except configparser.Error as error:
+        raise ValueError(f"Can't read the config {file}: {error}") from error
     if file.name == "config.cfg" and file.with_name("meta.json").is_file():
         config["training"] |= {"max_steps": 0, "eval_frequency": 0, "max_epochs": 0}
         config["paths"] |= {"train": None, "dev": None}
@@ -106,6 +111,14 @@ def _check_names(config: Config, factory: str) -> None:
     for section in ("nlp", "training", "initialize"):
         for name in config[section].keys() - DEFAULT_CONFIG[section].keys():
             raise _unknown_setting(f"{section}.{name}")
+
+
+def _check_counts(config: Config) -> None:
+    """The plan uses these before spaCy has checked them."""
+    for name in ("max_steps", "max_epochs", "eval_frequency", "patience"):
+        value = config["training"][name]
+        if not isinstance(value, int) and not str(value).startswith("${"):
+            raise ValueError(f"training.{name} must be a whole number, not {value!r}.")
 
 
 def _unknown_setting(dotted: str) -> ValueError:

@@ -55,6 +55,8 @@ class Run:
             *summarize_data(self.nlp, self.train_corpus(self.nlp), self.dev_corpus(self.nlp)),
             sep="\n",
         )
+        if self.budget.is_spent() and (self.output / "meta.json").exists():
+            raise ValueError(f"Reading the data took all of --minutes. {self.output} is unchanged.")
         self.output.mkdir(parents=True, exist_ok=True)
         clear_staging(self.output)
         if resume and can_resume(self.output):

@@ -11,6 +11,7 @@ from spacy.training import Example
 from ..architectures.words import WordEmbedder
 from ..bridge.layer import shim_of
 from ..components.base import NeuralPipe
+from ..corpus.labels import labels_of
 from ..corpus.passage_store import PassageExamples
 from ..corpus.split import plain_form
 from ..extensions import get_target
@@ -61,17 +62,12 @@ def _overlap(noun: str, dev: list[str], train: Any) -> str:
 
 def _gold(doc: Doc) -> Hashable:
     entities = tuple((plain_form(ent.text), ent.label_) for ent in doc.ents)
-    return tuple(_categories(doc)), entities, get_target(doc)
-
-
-def _categories(doc: Doc) -> list[str]:
-    return [label for label, value in doc.cats.items() if value >= 0.5]
+    return tuple(labels_of(doc)), entities, get_target(doc)
 
 
 def _labels(train: list[Doc], dev: list[Doc]) -> Iterator[str]:
     counts, wanted = (
-        Counter(label for doc in docs for label in _categories(doc) + [e.label_ for e in doc.ents])
-        for docs in (train, dev)
+        Counter(label for doc in docs for label in labels_of(doc)) for docs in (train, dev)
     )
     if counts:
         yield f"Labels: {_listed(counts.most_common())}."

@@ -90,11 +90,16 @@ def test_samples_follow_the_seed_and_the_prefix(nlp):
     sample = toy.pipe_of(nlp).sample
     assert sample(seed=1, lines=3) == sample(seed=1, lines=3) != sample(seed=2, lines=3)
     assert sample(seed=1, lines=3).count("\n") == 2
-    toy.pipe_of(nlp).cache = False
     greedy = sample("Carla Diaz loves New", temperature=0)
     assert greedy.startswith("Carla Diaz loves New York.")
     for narrow in ({"top_k": 1}, {"top_p": 1e-9}):
         assert sample("Carla Diaz loves New", **narrow) == greedy
+
+
+@pytest.mark.parametrize("units", ["subword", "word"])
+def test_after_a_prefix_that_ends_in_a_space_a_new_word_starts(units):
+    sampled = toy.pipe_of(toy.trained("lm", units=units)).sample("Ann loves Rome ", temperature=0)
+    assert not sampled.startswith("Ann loves Rome .")
 
 
 def test_samples_have_the_models_frequencies_and_no_unknown_mark():

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from spacy_nnlect import translation_example
 from spacy_nnlect.text import protection
 from spacy_nnlect.text.alignment import is_misnested, loops
+from spacy_nnlect.text.glossary import Glossary
 from spacy_nnlect.text.lexicon import Lexicon, learn_lexicon
 from spacy_nnlect.text.placeholders import Speller, assign_slots
 from spacy_nnlect.text.training_pairs import encode_pair
@@ -21,6 +22,8 @@ from .. import toy
 PRECIOUS = [
     *("3.14", "1999-09-09", "https://a.example/x?y=1&z=(2)x", "zoe@mail.example", "Quetzalli"),
     *("👩‍👩‍👧", "🇫🇷", "{count}", "{{ user name }}", "%1$s", "%(name)s", "%.2f", "A320", "東"),
+    *("-5", "7.5km", "10:30am", "v1.2.3", "%d", "%zu", "&amp;", "Zoe\u0301", "<!-- a note -->"),
+    *("HTTPS://B.EXAMPLE/{id}", "c.org/wiki/P_(x)", '<a title="a>b">', "{n, plural, one {# file}}"),
     *('<b class="x. Y">', "</b>", "<br/>"),
 ]
 
@@ -39,7 +42,7 @@ def nlp():
 def test_each_protected_span_comes_out_as_often_as_it_went_in(shared, words):
     translation = shared(" ".join(words))._.translation
     for precious in [*PRECIOUS, "\n"]:
-        assert translation.count(precious) == words.count(precious)
+        assert translation.count(precious) == " ".join(words).count(precious)
 
 
 @pytest.mark.parametrize("name", ["Quetzalli", "{name}", "%s", "42"])
@@ -51,6 +54,30 @@ def test_a_placeholder_takes_the_place_of_a_word(shared, name):
 @pytest.mark.parametrize("text", ["????", "3.14", "<p>😀 {x}</p>"])
 def test_a_text_with_nothing_to_translate_is_copied(shared, text):
     assert shared(text)._.translation == text
+
+
+@pytest.mark.parametrize(
+    ("text", "spans"),
+    [
+        ("file%d.txt %s%s %dx%d", ["%d", "%s", "%s", "%d", "%d"]),
+        ("请看https://a.example/x，(see www.b.example).", ["https://a.example/x", "www.b.example"]),
+        ("<a\nhref='x'><br /></a>", ["<a\nhref='x'>", "<br />", "</a>"]),
+    ],
+)
+def test_where_code_starts_and_ends(text, spans):
+    assert [span.output for span in protection.find_code(text)] == spans
+
+
+def test_the_longer_of_two_overlapping_spans_wins(nlp):
+    toy.pipe_of(nlp).patterns, toy.pipe_of(nlp).glossary = [r"[A-Z]+-\d+"], {"browse": "x"}
+    url = "https://a.example/browse/ABC-12"
+    assert nlp(f"{url} loves Rome.")._.translation == f"{url} adore Rome."
+
+
+def test_a_glossary_term_is_whole_words_on_one_line_however_it_was_typed():
+    glossary = Glossary({"कम": "less", "café": "coffee", "l'eau": "water", "new york": "NYC"})
+    found = glossary.find("कमी कम cafe\u0301 l’eau New\nYork")
+    assert [span.output for span in found] == ["less", "coffee", "water"]
 
 
 def test_tags_around_a_sentence_stay_around_it(shared):
@@ -76,7 +103,7 @@ def test_a_placeholder_that_the_model_will_not_write_is_put_back_and_flagged(nlp
 
 
 def test_a_source_unlike_the_training_data_is_flagged(shared):
-    for text in ("this was never seen", "Привет, мир"):
+    for text in ("this was never seen", "Привет, мир", "Delete All Files"):
         assert "unlike_training_data" in shared(text)._.translation_flags
 
 
@@ -189,12 +216,12 @@ def test_crossed_tags_and_loops_are_found():
     assert not loops("non non non", "no no no")
 
 
-@pytest.mark.parametrize("text", ["100% sure", "a < b and c > d", "50%de", "<3"])
+@pytest.mark.parametrize("text", ["100% sure", "a < b and c > d", "50%de", "and/or", "<3"])
 def test_ordinary_text_is_not_taken_for_code(text):
     assert list(protection.find_code(text)) == []
 
 
-@pytest.mark.parametrize("unit", ["<a ", "{", "a.", "a@", "1,", "www.", "%0"])
+@pytest.mark.parametrize("unit", ["<a ", "{", "a.", "a@", "1,", "www.", "%0", '<a "', "a.b/("])
 def test_finding_takes_linear_time(unit):
     def seconds(count):
         started = time.process_time()

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import unicodedata
 
 import openpyxl
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from spacy_nnlect.corpus.documents import make_example, read_docs, write_docs
 from spacy_nnlect.corpus.files import CorpusError, ReadOptions
+from spacy_nnlect.corpus.reader import make_corpora
 from spacy_nnlect.corpus.running_text import passages
 from spacy_nnlect.corpus.split import hold_out, hold_out_stream
 from spacy_nnlect.extensions import get_target
@@ -206,6 +208,7 @@ def test_offsets_are_trimmed_or_listed_but_never_read_as_no_entity(read, caplog)
         ("translator.tmx", "<tmx>\n<body>", "line 2: this is not well-formed XML"),
         ("lm.txt", "Hi".encode("utf-16-le"), "not utf-8 text.*utf-16"),
         ("translator.tsv", "a\t" + "b" * 2001, "line 1: the target has over 2,000"),
+        ("lm.csv", "id,via,body\n1,message,Hi\n2,phone,Ho\n", "line 1: found no text columns"),
         ("lm.txt", "\n \n", "found no examples"),
         ("lm.txt.gz", "plain", "Not a gzipped file"),
         ("lm.spacy", "plain", "lm.spacy"),
@@ -290,6 +293,9 @@ def test_prodigys_choices_and_its_answers_about_one_label(read):
     ("content", "options"),
     [
         ("Zoé NNP I-NP I-PER\nLi NNP I-NP I-PER\nran VB I-VP O\n", {}),
+        ("Zoé B\nLi I\nran O\n", {}),
+        ("Zoé b_per\nLi i_per\nran o\n", {}),
+        ("Zoé PER-B\nLi PER-I\nran O\n", {}),
         ("Zoé\tPERSON\nLi\tPERSON\nran\tO\n", {}),
         ("Zoé B-PER B-X\nLi L-PER O\nran O O\n", {"label_column": "2"}),
         ("z Zoé B-PER\nl Li I-PER\nr ran O\n", {"text_column": "2"}),
@@ -356,3 +362,24 @@ def test_a_translation_memory(read, tmp_path, caplog):
     assert "skipped 1 rows that lack en-us or fr-fr, first on line 8" in caplog.text
     options = {"source_lang": "de", "target_lang": "fr_FR"}
     assert read("translator.tmx.gz", gzip.compress(content), **options)[0].text == "Tee"
+
+
+def test_a_named_key_that_no_record_has_is_an_error(read):
+    content = '{"subject": "a", "label": "x"}\n{"body": "b", "label": "x"}'
+    assert len(read("textcat.jsonl", content, text_column="subject,body")) == 2
+    with pytest.raises(CorpusError, match="no text columns named 'subject,body,bdy'"):
+        read("textcat.jsonl", content, text_column="subject,body,bdy")
+
+
+def test_running_text_that_was_trained_on_stays_so_when_more_is_added(tmp_path):
+    held_out = []
+    for count in (2000, 3000):
+        file = tmp_path / f"{count}.txt"
+        file.write_text("".join(f"This is line {number}.\n" for number in range(count)))
+        dev = make_corpora("lm", file, None, window_chars=500)["dev"](NLP)
+        held_out.append({int(word) for own in dev for word in re.findall(r"\d+", own.text)})
+    assert (
+        {number for number in held_out[1] if number < 1700}
+        == {n for n in held_out[0] if n < 1700}
+        != set()
+    )

@@ -2,11 +2,14 @@ import csv
 import gzip
 import io
 import json
+import os
+import threading
 
 import pytest
 import spacy
 
-from spacy_nnlect.corpus.texts import Record
+from spacy_nnlect.corpus.files import ReadOptions
+from spacy_nnlect.corpus.texts import Record, read_records
 from spacy_nnlect.operations.workers import start_workers
 from spacy_nnlect.operations.writing import spreadsheet_cell
 
@@ -97,3 +100,15 @@ def test_workers_read_only_a_few_batches_ahead(count):
     with start_workers(lengths, count) as workers:
         assert next(workers.run(records, batch_size=3))[1] == 2
     assert len(list(records)) >= 100 - 3 * 5
+
+
+@pytest.mark.parametrize(("ending", "faults"), [(".csv", [300]), (".tsv", [])])
+def test_a_stray_quote_in_a_pipe_costs_no_other_row(ending, faults, tmp_path):
+    texts = [{300: '"Open speech', 2000: '6 ft 2" tall'}.get(n, f"row {n}") for n in range(3000)]
+    mark = {".csv": ",", ".tsv": "\t"}[ending]
+    content = "".join(f"{text}{mark}x\n" for text in ["text", *texts])
+    os.mkfifo(tmp_path / "pipe")
+    threading.Thread(target=(tmp_path / "pipe").write_text, args=[content], daemon=True).start()
+    records = list(read_records(tmp_path / "pipe", ReadOptions(), ending))
+    assert [record.fields["text"] for record in records] == texts
+    assert [number for number, record in enumerate(records) if record.fault] == faults

@@ -46,3 +46,10 @@ def test_every_scheme_reads_as_spacy_reads_it(scheme, tags):
     }[scheme]
     expected = [(first, last + 1, label) for label, first, last in tags_to_entities(biluo)]
     assert list(tags_to_spans(written)) == expected
+
+
+@pytest.mark.parametrize("second", ["« Un chien. »", "- Yes", "#1 wins.", "%s left.", '"(No.)"'])
+def test_opening_marks_go_with_their_own_sentence(second):
+    text = f'He said "go!" {second}'
+    found = sentences(spacy.blank("en")(text), text)
+    assert [text[start:end] for start, end in found] == ['He said "go!"', second]
