@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_SHARPNESSES = (4.0, 7.0, 11.0, 17.0)
+_SHARPNESSES = (5.0, 8.0, 12.0, 18.0, 27.0, 40.0)
 # Nats a unit. For less, the cache isn't worth its time.
 _LEAST_GAIN = 0.002
 _TINY = 1e-30
