@@ -1,11 +1,10 @@
 """Train with the default recipe, then print the test scores and the time, for each seed."""
 
-import argparse
 import time
 from pathlib import Path
 from statistics import fmean
 
-from corpora import find_corpus
+from corpora import find_corpus, make_parser
 
 import spacy_nnlect
 from spacy_nnlect.corpus.files import ReadOptions
@@ -13,9 +12,7 @@ from spacy_nnlect.operations.evaluate import evaluate
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="folder of corpora")
-    parser.add_argument("corpus", help="name of one, such as banking77")
+    parser = make_parser(__doc__, "name of one, such as banking77", takes_pipeline=False)
     parser.add_argument("--vectors", help="pipeline with word vectors")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--output", type=Path, default=Path("training/benchmarks"))

@@ -1,5 +1,6 @@
 """The benchmark corpora, in a folder laid out as docs/benchmarks.md describes."""
 
+import argparse
 import json
 import re
 import zipfile
@@ -20,6 +21,17 @@ class Corpus:
     dev: str | None
     test: str
     options: dict[str, Any] = field(default_factory=dict)
+
+
+def make_parser(
+    description: str, corpora: str, *, takes_pipeline: bool = True
+) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="folder of corpora")
+    parser.add_argument("corpus", help=corpora)
+    if takes_pipeline:
+        parser.add_argument("pipeline", type=Path, help="as trained by accuracy.py")
+    return parser
 
 
 def find_corpus(name: str, data: Path, scratch: Path) -> Corpus:

@@ -1,12 +1,11 @@
 """A language model's scores on the test text, as one document and sentence by sentence."""
 
-import argparse
 import random
 import tempfile
 from pathlib import Path
 
 import spacy
-from corpora import find_corpus
+from corpora import find_corpus, make_parser
 from peers import train_kenlm
 from spacy.training import Example
 
@@ -29,10 +28,7 @@ def swapped_copies(sentences: list[str]) -> list[tuple[str, str]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="folder of corpora")
-    parser.add_argument("corpus", help="ptb, shakespeare or tatoeba")
-    parser.add_argument("pipeline", type=Path, help="as trained by accuracy.py")
+    parser = make_parser(__doc__, "ptb, shakespeare or tatoeba")
     parser.add_argument("--lmplz", help="KenLM's program, to compare with on swapped words")
     arguments = parser.parse_args()
     nlp = spacy.load(arguments.pipeline)

@@ -11,7 +11,7 @@ from statistics import fmean, median
 import peers
 import spacy
 import torch
-from corpora import Corpus, find_corpus
+from corpora import Corpus, find_corpus, make_parser
 
 from spacy_nnlect.bridge.layer import shim_of
 from spacy_nnlect.corpus.documents import read_docs
@@ -75,10 +75,7 @@ def seconds_of(run: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="folder of corpora")
-    parser.add_argument("corpus", help="ptb, tatoeba or multi30k")
-    parser.add_argument("pipeline", type=Path, help="as trained by accuracy.py")
+    parser = make_parser(__doc__, "ptb, tatoeba or multi30k")
     parser.add_argument("--texts", type=int, default=1000)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--lmplz", help="KenLM's program, to time KenLM too")

@@ -1,6 +1,5 @@
 """Time a trained categorizer or tagger beside spaCy's own, on one thread and the test texts."""
 
-import argparse
 import gc
 import random
 import tempfile
@@ -11,7 +10,7 @@ from statistics import median
 
 import spacy
 import torch
-from corpora import Corpus, find_corpus
+from corpora import Corpus, find_corpus, make_parser
 from spacy.pipeline.textcat import single_label_bow_config
 from thinc.api import Config
 
@@ -59,10 +58,7 @@ def time_once(path: Path, texts: list[str]) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="folder of corpora")
-    parser.add_argument("corpus", help="name of one, such as banking77")
-    parser.add_argument("pipeline", type=Path, help="as trained by accuracy.py")
+    parser = make_parser(__doc__, "name of one, such as banking77")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     torch.set_num_threads(1)

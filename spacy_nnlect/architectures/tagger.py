@@ -1,14 +1,12 @@
 """The entity tagger's model: Docs in, scored entities out."""
 
-from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
-from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 from spacy.util import registry
 from spacy.vectors import Vectors
@@ -23,19 +21,15 @@ from ..networks.crf import Lattice
 from ..networks.recurrent import Cell
 from ..networks.tagger import TaggerNetwork
 from ..networks.word_encoder import CharacterWordEncoder
-from ..text.segmentation import group_by_length
 from ..text.tags import biluo_edges, biluo_tags, legal_transitions
-from ..text.word_features import word_keys
 from .calibration import best_temperature, f_above_half_f, log_loss
+from .sentence_grids import sentence_grids
 from .variation import Variation
-from .words import Tokens, WordEmbedder, learn_word_facts
+from .words import WordEmbedder, learn_word_facts
 
-_STOP_KEYS = frozenset(word_keys(Sentencizer.default_punct_chars).tolist())
 # Of the word layer and the recurrence. With vectors, a wider network is slower and no better.
 # Saved pipelines rely on these, so changing them needs a migration.
 _WIDTHS_WITH_VECTORS, _WIDTHS_WITHOUT = (96, 80), (160, 128)
-_MAX_SEGMENT_TOKENS = 128
-_PADDED_TOKENS = 768
 _NEW_TAG_SCORE = -8.0
 _BONUSES = np.array([0, 0.5, 1, 1.5, 2, 3, 4])
 # A bonus must earn this much F for each point of it, or the gain may be chance.
@@ -187,7 +181,7 @@ class Tagger(BridgedModule):
         gold = (known == np.arange(len(self._tags))) | (known < 0)
         lengths = self._variation.join(tokens.lengths)
         outputs, sources = [], []
-        for places, real in _grids(tokens._replace(lengths=lengths)):
+        for places, real in sentence_grids(tokens._replace(lengths=lengths)):
             inputs = functional.embedding(torch.from_numpy(tokens.rows[places]), tokens.vectors)
             scores = self.network(inputs, torch.from_numpy(real.sum(axis=1))).flatten(0, 1)
             outputs.append(scores.index_select(0, torch.from_numpy(np.flatnonzero(real))))
@@ -261,7 +255,7 @@ class Tagger(BridgedModule):
         tokens = self.words(docs)
         scores = np.empty((len(tokens.rows), len(self._tags)))
         vectors = tokens.vectors.numpy()
-        for places, real in _grids(tokens):
+        for places, real in sentence_grids(tokens):
             (emissions,) = self._run(vectors.take(tokens.rows[places], axis=0), real.sum(axis=1))
             scores[places[real]] = emissions[real]
         if taken is not None:
@@ -291,27 +285,3 @@ class Tagger(BridgedModule):
 
 def _edges(lengths: np.ndarray) -> np.ndarray:
     return np.array([0, *accumulate(lengths.tolist())])
-
-
-def _grids(tokens: Tokens) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batches of sentences: (rows, width) token positions, and which of them aren't padding."""
-    starts, lengths = _segments(tokens)
-    for group in group_by_length(lengths.tolist(), padded_size=_PADDED_TOKENS):
-        steps = np.arange(lengths[group[0]])
-        real = steps < lengths[group, None]
-        yield (starts[group, None] + steps) * real, real
-
-
-def _segments(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
-    """Starts and lengths of the stretches between Doc edges and sentence-final punctuation."""
-    edges, start = [0], 0
-    stops = [place for place, key in enumerate(tokens.keys.tolist(), 1) if key in _STOP_KEYS]
-    for end in accumulate(tokens.lengths.tolist()):
-        # A stop among a Doc's last two tokens stays with its closing quote or bracket.
-        edges += [*stops[bisect_right(stops, start) : bisect_right(stops, end - 2)], end]
-        start = end
-    starts = [
-        cut for start, end in pairwise(edges) for cut in range(start, end, _MAX_SEGMENT_TOKENS)
-    ]
-    bounds = np.array([*starts, edges[-1]])
-    return bounds[:-1], bounds[1:] - bounds[:-1]

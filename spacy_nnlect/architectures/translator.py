@@ -2,11 +2,10 @@
 
 import math
 import random
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,20 +20,12 @@ from ..bridge.shim import BridgedModule, Facts
 from ..networks.attention import Scoring
 from ..networks.recurrent import Cell
 from ..networks.translator import TranslatorNetwork
-from ..text import protection
-from ..text.glossary import Glossary
-from ..text.lexicon import Lexicon, learn_lexicon
-from ..text.parts import Part, cut_parts
+from ..text.lexicon import learn_lexicon
 from ..text.placeholders import SLOT_COUNT, Encoded, Speller, assign_slots
-from ..text.protection import Protected
 from ..text.segmentation import (
-    MAX_ITEM_CHARS,
-    Extent,
-    bounded_parts,
     group_by_length,
-    lines,
-    sentences,
 )
+from ..text.sources import Settings, SourceReader, require_short
 from ..text.training_pairs import encode_pair
 from ..text.units import BYTES, END, UnitKind, learn_units, load_units
 from .assembly import Outcome, Translation, copy_of, describe, join
@@ -44,18 +35,6 @@ from .search import SPARE_UNITS, Search
 
 _MIN_PART_CHARS = 100
 _PADDED_UNITS = 2048
-# A source with this share of unknown words, or of unknown characters, is unlike the data.
-_UNLIKE_WORDS, _UNLIKE_CHARACTERS = 0.5, 0.01
-
-
-class Settings(NamedTuple):
-    beam_size: int = 1
-    n_best: int = 1
-    split_sentences: bool = True
-    protect: bool = False
-    patterns: Sequence[re.Pattern[str]] = ()
-    keep_entities: Sequence[str] = ()
-    glossary: Glossary = Glossary({})
 
 
 @registry.architectures("spacy_nnlect.Translator.v1")
@@ -99,7 +78,7 @@ def _learn(
 ) -> Facts:
     sources = [doc.text.strip() for doc in docs]
     for text in (*sources, *targets):
-        _require_short(text)
+        require_short(text)
     saved = learn_units(kind, sources + targets, max_units=max_units)
     units = load_units(saved)
     encoded = list(map(units.encode, targets))
@@ -124,12 +103,9 @@ class Translator(BridgedModule):
     ) -> None:
         super().__init__()
         self._label_smoothing = label_smoothing
-        self._max_part_chars = facts["max_part_chars"]
-        self.by_character = facts["units"]["kind"] == "char"
-        self.has_placeholders: bool = facts["placeholders"]
+        self.sources = SourceReader(facts)
         self._speller = Speller(load_units(facts["units"]))
-        self._lexicon = facts["lexicon"] and Lexicon(facts["lexicon"])
-        slots, first = SLOT_COUNT * self.has_placeholders, self._speller.first_placeholder
+        slots, first = SLOT_COUNT * self.sources.has_placeholders, self._speller.first_placeholder
         outputs = [*facts["outputs"], *range(first, first + slots)]
         self._logit_of_unit = {unit: place for place, unit in enumerate(outputs)}
         self.network = network(units=first + slots, outputs=outputs)
@@ -149,7 +125,9 @@ class Translator(BridgedModule):
     def loss(self, docs: Sequence[Doc], *, golds: Sequence[str], settings: Settings) -> Tensor:
         """Mean cross-entropy a target unit."""
         generator = (
-            random.Random(torch.randint(2**62, ()).item()) if self.has_placeholders else None
+            random.Random(torch.randint(2**62, ()).item())
+            if self.sources.has_placeholders
+            else None
         )
         pairs = [
             self._encode_pair(doc.text, target, settings, generator)
@@ -172,7 +150,9 @@ class Translator(BridgedModule):
 
     def predict(self, docs: Sequence[Doc], *, settings: Settings = Settings()) -> list[Translation]:  # noqa: B008
         texts = [doc.text for doc in docs]
-        parts = [self._cut(doc, text, settings) for doc, text in zip(docs, texts, strict=True)]
+        parts = [
+            self.sources.cut(doc, text, settings) for doc, text in zip(docs, texts, strict=True)
+        ]
         distinct = list(dict.fromkeys(part[1:] for own in parts for part in own))
         sources = [
             self._speller.encode(text, spans, assign_slots(spans)) for text, spans in distinct
@@ -184,12 +164,7 @@ class Translator(BridgedModule):
         ]
 
     def _translate(self, sources: list[Encoded], settings: Settings) -> list[Outcome]:
-        words = [_unprotected(source) for source in sources]
-        keeps = settings.protect and not self.by_character
-        is_copied = [
-            not any(map(str.isalnum, own)) and (keeps or bool(source.spans))
-            for source, own in zip(sources, words, strict=True)
-        ]
+        is_copied = [self.sources.is_copied(source, settings) for source in sources]
         searched = [source for source, copied in zip(sources, is_copied, strict=True) if not copied]
         beams = self._search(searched, settings.beam_size, prune=True)
         if settings.n_best > 1:
@@ -199,76 +174,24 @@ class Translator(BridgedModule):
             for beam, others in zip(beams, wide, strict=True):
                 beam += [own for own in others if own.score < beam[0].score - 1e-6]
         remaining, outcomes = iter(beams), []
-        for source, own, copied in zip(sources, words, is_copied, strict=True):
+        for source, copied in zip(sources, is_copied, strict=True):
             outcomes.append(
                 describe(self._speller, source, copy_of(source) if copied else next(remaining))
             )
-            if self._is_unlike(source, own):
+            if self.sources.is_unlike(source):
                 outcomes[-1].flags.add("unlike_training_data")
-            if self.by_character:
+            if self.sources.by_character:
                 # Tasks on characters drop some by design: silent letters, or a date's weekday.
                 outcomes[-1].flags.discard("unattended_source")
         return outcomes
 
-    def _is_unlike(self, source: Encoded, unprotected: str) -> bool:
-        if not self._lexicon:
-            return False
-        if self.by_character:
-            return bool(
-                self._lexicon.unknown_share(unprotected, by_character=True) > _UNLIKE_CHARACTERS
-            )
-        # A heading of unknown words, or text in another script, is all names and was copied.
-        kept = (source.text[span.start : span.end] for span in source.spans.values())
-        names = " ".join(filter(protection.WORD.fullmatch, kept))
-        judged = unprotected if any(map(str.isalpha, unprotected)) else names
-        return bool(self._lexicon.unknown_share(judged, by_character=False) >= _UNLIKE_WORDS)
-
-    def _cut(self, doc: Doc, text: str, settings: Settings) -> list[Part]:
-        extents: list[Extent]
-        if self.by_character:
-            item = _require_short(text.strip())
-            extents = [(text.index(item), text.index(item) + len(item))] if item else []
-        elif settings.split_sentences:
-            extents = [
-                part
-                for sentence in sentences(doc, text)
-                for part in bounded_parts(text, sentence, max_chars=self._max_part_chars)
-            ]
-        else:
-            extents = [
-                (start, start + len(_require_short(text[start:end]))) for start, end in lines(text)
-            ]
-        entities = [
-            protection.as_it_is(text, entity.start_char, entity.end_char)
-            for entity in (doc.ents if settings.keep_entities else ())
-            if entity.label_ in settings.keep_entities
-        ]
-        return list(cut_parts(text, extents, self._protected(text, settings, entities)))
-
-    def _protected(
-        self, text: str, settings: Settings, entities: Sequence[Protected] = ()
-    ) -> list[Protected]:
-        if not self.has_placeholders:
-            return []
-        as_they_are = [*entities, *(protection.find_code(text) if settings.protect else ())]
-        for pattern in settings.patterns:
-            as_they_are += protection.find_matches(text, pattern)
-        chosen = _longest_first(
-            [*settings.glossary.find(text), *protection.fuse(text, as_they_are)]
-        )
-        if settings.protect:
-            chosen += _longest_first(
-                [*protection.find_numbers(text), *self._lexicon.find_names(text)]
-            )
-        return protection.settle(text, chosen)
-
     def _encode_pair(
         self, source: str, target: str, settings: Settings, generator: random.Random | None
     ) -> tuple[list[int], list[int]]:
-        pair = _require_short(source.strip()), _require_short(target.strip())
-        spans = self._protected(pair[0], settings)
+        pair = require_short(source.strip()), require_short(target.strip())
+        spans = self.sources.protected(pair[0], settings)
         read, written = encode_pair(
-            self._speller, pair, spans, lexicon=self._lexicon, generator=generator
+            self._speller, pair, spans, lexicon=self.sources.lexicon, generator=generator
         )
         if not self._logit_of_unit.keys() >= set(written):
             spelled = (
@@ -290,21 +213,3 @@ class Translator(BridgedModule):
         memory = self.network.encode(torch.tensor([[1, 2], [1, -1]]))
         carried = (*memory, *self.network.start_state(len(rows)))
         return [rows.clone(), rows, *(part.detach().clone() for part in carried)]
-
-
-def _longest_first(spans: list[Protected]) -> list[Protected]:
-    return sorted(spans, key=lambda span: span.start - span.end)
-
-
-def _unprotected(source: Encoded) -> str:
-    edges = [0, *(at for span in source.spans.values() for at in span[:2]), len(source.text)]
-    return " ".join(source.text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
-
-
-def _require_short(text: str) -> str:
-    if len(text) > MAX_ITEM_CHARS:
-        raise ValueError(
-            f"The translator takes at most {MAX_ITEM_CHARS:,} characters as one item, but "
-            f"{text[:40]!r}... has {len(text):,}. Split it into sentences."
-        )
-    return text

@@ -16,6 +16,7 @@ from ..architectures.assembly import Attention, Translation
 from ..bridge.layer import shim_of
 from ..corpus.glossary_file import read_glossary
 from ..text.glossary import Glossary
+from ..text.sources import Settings
 from .base import GetExamples, NeuralPipe, Scorer
 
 _UNFIT_FOR_CONFIG = re.compile(r"^[\s#;\[@]|[=:$\n]")
@@ -139,16 +140,16 @@ class Translator(NeuralPipe):
         self._require_facts()
         return cast(architecture.Translator, shim_of(self.model).module)
 
-    def _settings(self) -> architecture.Settings:
-        module, glossary = self._module, self._current_glossary()
+    def _settings(self) -> Settings:
+        sources, glossary = self._module.sources, self._current_glossary()
         wishes = [self.protect, self.patterns, self.keep_entities, glossary.terms]
-        if any(wishes) and not module.has_placeholders:
+        if any(wishes) and not sources.has_placeholders:
             raise ValueError(
                 f"The component '{self.name}' was trained without placeholders, which protect, "
                 "patterns, keep_entities and glossary need. Train it again with protect = true."
             )
-        by_default = module.has_placeholders and not module.by_character
-        return architecture.Settings(
+        by_default = sources.has_placeholders and not sources.by_character
+        return Settings(
             beam_size=self.beam_size,
             n_best=self.n_best,
             split_sentences=self.split_sentences,

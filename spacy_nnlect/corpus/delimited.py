@@ -5,7 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .files import MAX_RECORD_CHARS, line_fault
 
@@ -31,7 +31,7 @@ def split_rows(
             taken.append(line)
             yield line
 
-    kind = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
+    kind: Any = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
     parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True, strict=strict)
     reader, number = parse(feed(), quoting=kind), 1
     while True:

@@ -36,11 +36,11 @@ class Lexicon:
         """Unknown words with a capital, a digit or a character that training never saw."""
         for found in _ENTITY.finditer(text):
             if found[1] not in self._known:
-                yield Protected(*found.span(), "word", found[0])
+                yield Protected(found.start(), found.end(), "word", found[0])
         for found in WORD.finditer(text):
             word = plain_word(found[0])
             if word.lower() not in self._known and self._is_name(word):
-                yield Protected(*found.span(), "word", found[0])
+                yield Protected(found.start(), found.end(), "word", found[0])
 
     def unknown_share(self, text: str, *, by_character: bool) -> float:
         if by_character:

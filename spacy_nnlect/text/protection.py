@@ -53,14 +53,14 @@ def find_code(text: str) -> Iterator[Protected]:
     """Markup tags, URLs, e-mail addresses, printf and brace placeholders, and emoji."""
     for found in _CODE.finditer(text):
         kind: Kind = "open" if found["open"] else "close" if found["close"] else "word"
-        yield Protected(*found.span(), kind, found[0])
+        yield Protected(found.start(), found.end(), kind, found[0])
 
 
 def find_numbers(text: str) -> Iterator[Protected]:
     """Such as -5, 3.5km and v1.2.3. A plain word with a digit, as 3rd is, may be translated."""
     for found in _WITH_DIGITS.finditer(text):
         if found[0].isdecimal() or not found[0].isalnum():
-            yield Protected(*found.span(), "word", found[0])
+            yield Protected(found.start(), found.end(), "word", found[0])
 
 
 def find_matches(text: str, pattern: re.Pattern[str]) -> Iterator[Protected]:

@@ -82,7 +82,8 @@ def _word_links(source: str, target: str, taken: list[_Link], lexicon: Lexicon) 
     sides = []
     for side, text in enumerate((source, target)):
         words = [
-            Protected(*found.span(), "word", found[0].lower()) for found in WORD.finditer(text)
+            Protected(found.start(), found.end(), "word", found[0].lower())
+            for found in WORD.finditer(text)
         ]
         counts = Counter(word.output for word in words)
         free = set(settle(text, [*(link[side] for link in taken), *words]))
