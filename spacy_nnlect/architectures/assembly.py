@@ -97,9 +97,20 @@ def join(text: str, parts: Sequence[Part], outcomes: Sequence[Outcome]) -> Trans
     )
 
 
+def _without_afterthoughts(speller: Speller, source: Encoded, units: list[int]) -> int:
+    """How many units to keep. A search that owes placeholders may put them after the full stop."""
+    if not source.spans or source.units[-1] in source.spans:
+        return len(units)
+    pieces, count = speller.pieces(units, source), len(units)
+    while count and (units[count - 1] in source.spans or pieces[count - 1].isspace()):
+        count -= 1
+    return count if count and pieces[count - 1].endswith(tuple(".!?")) else len(units)
+
+
 def _restore_lost(speller: Speller, source: Encoded, candidate: Candidate) -> Candidate:
     """Each placeholder that the search left out goes after the word that looked at it most."""
-    units, weights = list(candidate.units), candidate.weights
+    count = _without_afterthoughts(speller, source, candidate.units)
+    units, weights = candidate.units[:count], candidate.weights[:count]
     for unit, span in source.spans.items():
         if unit not in units:
             pieces, place = speller.pieces(units, source), len(units)

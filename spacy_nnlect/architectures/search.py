@@ -39,7 +39,7 @@ class Search(NamedTuple):
     ) -> list[list[Candidate]]:
         """With `prune`, only the best candidate for each source. Without, the whole beam."""
         # A wider beam is a wish for a more thorough search, so it gets a wider margin.
-        margin = 1 + 1.25 * math.log(beam_size) if prune else math.inf
+        margin = 0.9 * math.log(beam_size) if prune else math.inf
         # Each hypothesis holds a score for every unit, which outweighs a short source.
         sizes = [(len(source.units) + SPARE_UNITS) * beam_size for source in sources]
         found: list[list[Candidate]] = [[] for _ in sources]
@@ -47,13 +47,14 @@ class Search(NamedTuple):
             own = [sources[index] for index in group]
             decoder = _Decoder(self, own)
             limits = [math.ceil(len(s.units) * self.max_growth) + SPARE_UNITS for s in own]
+            # Leaving a placeholder out costs only at the end, too late for a pruned search.
             beams = beam_search(
                 decoder,
                 max_lengths=limits,
                 beam_size=beam_size,
                 n_best=1 if prune else beam_size,
                 end=END,
-                margin=margin,
+                margins=[math.inf if source.spans else margin for source in own],
             )
             for index, source, beam in zip(group, own, beams, strict=True):
                 found[index] = [

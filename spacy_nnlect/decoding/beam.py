@@ -30,14 +30,14 @@ def beam_search(
     beam_size: int,
     n_best: int,
     end: int,
-    margin: float,
+    margins: Sequence[float],
 ) -> list[list[Hypothesis]]:
     """Up to `n_best` non-empty hypotheses for each sentence, best first.
 
     The first step's units are `end`. A hypothesis is dropped when its log-probability falls
-    `margin` below that of its sentence's best. No sentence's result depends on another.
+    its sentence's margin below the best. No sentence's result depends on another.
     """
-    limits = np.array(max_lengths)
+    limits, allowed = np.array(max_lengths), np.array(margins, dtype=np.float64)
     best_finished, finished_counts = np.full(len(limits), -np.inf), np.zeros_like(limits)
     sentences = parents = np.arange(len(limits))
     units, totals = np.full(len(limits), end), np.zeros(len(limits))
@@ -48,7 +48,7 @@ def beam_search(
         before = sentences
         parents, units, totals, ended = _advance(
             *(log_probs, totals, sentences, limits, best_finished, finished_counts),
-            *(length, beam_size, end, float(margin)),
+            *(length, beam_size, n_best, end, allowed),
         )
         for row, total in ended.tolist():
             finished[before[int(row)]].append((total / length, length, int(row)))
@@ -81,8 +81,9 @@ def _advance(
     finished_counts: np.ndarray,
     length: int,
     beam_size: int,
+    n_best: int,
     end: int,
-    margin: float,
+    margins: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Parents, units and totals of the next rows, and the row and total of each that ended."""
     room = len(limits) * beam_size
@@ -92,7 +93,7 @@ def _advance(
     alive = endings = row = 0
     while row < len(sentences):
         sentence, kept = sentences[row], 0
-        must_end = length > limits[sentence]
+        must_end, margin = length > limits[sentence], margins[sentence]
         floor = best_finished[sentence] * length - margin
         while row < len(sentences) and sentences[row] == sentence:
             own, total = log_probs[row], totals[row]
@@ -124,7 +125,7 @@ def _advance(
                 new_totals[alive] = top[place]
                 alive += 1
         # Poor short hypotheses can fill the list, so it also takes that none alive is ahead.
-        is_full = finished_counts[sentence] >= beam_size and alive > first
+        is_full = finished_counts[sentence] >= n_best and alive > first
         if is_full and new_totals[first] / length <= best_finished[sentence]:
             alive = first
     return parents[:alive], units[:alive], new_totals[:alive], ended[:endings]

@@ -25,7 +25,14 @@ def align(
 
     weights: (target units, source units), without the end marks.
     """
-    extents = [found.span() for found in WORD.finditer("".join(pieces))]
+    piece_ends = list(accumulate(map(len, pieces)))
+    # What a placeholder stands for is one word, whatever is in it.
+    masked, extents = list(pieces), []
+    for place, unit in enumerate(units) if source.spans else ():
+        if unit in source.spans:
+            masked[place] = " " * len(pieces[place])
+            extents.append((piece_ends[place] - len(source.spans[unit].output), piece_ends[place]))
+    extents = sorted(extents + [found.span() for found in WORD.finditer("".join(masked))])
     if not extents or not weights.size:
         return np.zeros((0, 3), dtype=np.int64)
     if source.spans:
@@ -33,7 +40,6 @@ def align(
         for place, unit in enumerate(units):
             if unit in source.spans:
                 weights[place, source.units.index(unit)] = len(units) + 1
-    piece_ends = list(accumulate(map(len, pieces)))
     totals = np.concatenate([weights[:1] * 0, weights.cumsum(axis=0)])
     firsts = [bisect_right(piece_ends, start) for start, _ in extents]
     afters = [bisect_right(piece_ends, end - 1) + 1 for _, end in extents]

@@ -3,12 +3,15 @@
 import itertools
 import time
 
+import numpy as np
 import pytest
 import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_nnlect import translation_example
+from spacy_nnlect.architectures.assembly import describe
+from spacy_nnlect.architectures.search import Candidate
 from spacy_nnlect.text import protection
 from spacy_nnlect.text.alignment import is_misnested, loops
 from spacy_nnlect.text.glossary import Glossary
@@ -252,3 +255,12 @@ def test_finding_takes_linear_time(unit):
 def test_which_words_count_as_names(sources, text, names):
     lexicon = Lexicon(learn_lexicon(sources, ["Tom"] * len(sources)))
     assert [span.output for span in lexicon.find_names(text)] == names
+
+
+def test_a_placeholder_written_after_the_full_stop_is_moved_and_flagged():
+    source = encoded("Ann loves 42.")
+    units = [*SPELLER.units.encode("Ann loves. "), *source.spans]
+    weights = np.zeros((len(units), len(source.units)))
+    weights[len(SPELLER.units.encode("Ann loves")) - 1] = 1
+    outcome = describe(SPELLER, source, [Candidate(-1.0, units, weights, False)])
+    assert (outcome.candidates[0][0], outcome.flags) == ("Ann loves 42.", {"lost_placeholder"})

@@ -78,6 +78,9 @@ def test_alignment_and_attention(nlp):
     with doc.retokenize() as retokenizer:
         retokenizer.merge(doc[:3])
     assert "42" in {doc[index].text for index, _, _ in doc._.alignment}
+    url = nlp("https://a.example/x loves Rome.")
+    linked = [(index, url._.translation[start:end]) for index, start, end in url._.alignment]
+    assert (0, "https://a.example/x") in linked
     source, target, weights = toy.pipe_of(nlp).attention(doc)[0]
     assert ("".join(source), "".join(target)) == ("Zoe loves Rome.", "Zoe adore Rome.")
     assert weights.shape == (len(target), len(source))

@@ -33,7 +33,12 @@ class Prefixes:
 def search(seeds, beam_size, margin=math.inf):
     decoder, limits = Prefixes([(seed,) for seed in seeds]), [LIMIT] * len(seeds)
     beams = beam_search(
-        decoder, max_lengths=limits, beam_size=beam_size, n_best=beam_size, end=END, margin=margin
+        decoder,
+        max_lengths=limits,
+        beam_size=beam_size,
+        n_best=beam_size,
+        end=END,
+        margins=[margin] * len(seeds),
     )
     return [[own._replace(rows=None) for own in beam] for beam in beams]
 
