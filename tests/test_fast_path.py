@@ -36,7 +36,7 @@ def test_the_fast_path_equals_the_plain_one(task, model, monkeypatch):
 
 
 def test_after_an_update_the_graph_is_made_anew_and_training_is_undisturbed():
-    nlp, untouched = toy.train("ner", epochs=1), toy.train("ner", epochs=1)
+    nlp, untouched = toy.train("ner", epochs=6), toy.train("ner", epochs=6)
     expected = toy.outputs(nlp)
     toy.assert_same([toy.outputs(nlp) for _ in range(20)][-1], expected)
     assert toy.module_of(nlp)._run._graph

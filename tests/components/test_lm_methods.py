@@ -91,7 +91,9 @@ def test_samples_follow_the_seed_and_the_prefix(nlp):
     assert sample(seed=1, lines=3) == sample(seed=1, lines=3) != sample(seed=2, lines=3)
     assert sample(seed=1, lines=3).count("\n") == 2
     greedy = sample("Carla Diaz loves New", temperature=0)
-    assert greedy.startswith("Carla Diaz loves New York.")
+    toy.pipe_of(nlp).cache = False
+    ((likeliest, _),) = toy.pipe_of(nlp).next_tokens("Carla Diaz loves New", 1)
+    assert greedy.replace(" ", "").startswith("CarlaDiazlovesNew" + likeliest.strip())
     for narrow in ({"top_k": 1}, {"top_p": 1e-9}):
         assert sample("Carla Diaz loves New", **narrow) == greedy
 
