@@ -10,6 +10,7 @@ import numpy as np
 from ..text import alignment
 from ..text.parts import Part
 from ..text.placeholders import Encoded, Speller
+from ..text.segmentation import gaps
 from .search import Candidate
 
 FLAGS = (
@@ -71,20 +72,18 @@ def join(text: str, parts: Sequence[Part], outcomes: Sequence[Outcome]) -> Trans
     """Candidate k takes each part's k-th, and keeps what lies between the parts."""
     if not parts:
         return Translation([(text, 0.0)], [], np.zeros((0, 3), dtype=np.int64), [])
-    edges = [
-        0,
-        *(at for part in parts for at in (part.start, part.start + len(part.text))),
-        len(text),
-    ]
-    gaps = [text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)]
+    extents = ((part.start, part.start + len(part.text)) for part in parts)
+    between = [text[start:end] for start, end in gaps(text, extents)]
     candidates: dict[str, float] = {}
     for rank in range(max(len(outcome.candidates) for outcome in outcomes)):
         chosen = [own.candidates[min(rank, len(own.candidates) - 1)] for own in outcomes]
-        joined = "".join(gap + piece for gap, (piece, _) in zip(gaps, chosen, strict=False))
+        joined = "".join(gap + piece for gap, (piece, _) in zip(between, chosen, strict=False))
         # A copied part has the score 0, which says nothing of the model.
-        candidates.setdefault(joined + gaps[-1], fmean([own for _, own in chosen if own] or [0.0]))
+        candidates.setdefault(
+            joined + between[-1], fmean([own for _, own in chosen if own] or [0.0])
+        )
     links, written = [], 0
-    for gap, part, outcome in zip(gaps, parts, outcomes, strict=False):
+    for gap, part, outcome in zip(between, parts, outcomes, strict=False):
         written += len(gap)
         links.append(outcome.links + np.array([part.start, written, written]))
         written += len(outcome.candidates[0][0])

@@ -22,9 +22,7 @@ from ..networks.recurrent import Cell
 from ..networks.translator import TranslatorNetwork
 from ..text.lexicon import learn_lexicon
 from ..text.placeholders import SLOT_COUNT, Encoded, Speller, assign_slots
-from ..text.segmentation import (
-    group_by_length,
-)
+from ..text.segmentation import group_by_length
 from ..text.sources import Settings, SourceReader, require_short
 from ..text.training_pairs import encode_pair
 from ..text.units import BYTES, END, UnitKind, learn_units, load_units

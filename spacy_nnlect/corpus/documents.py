@@ -52,9 +52,7 @@ def files_of(source: str | Path, *, may_be_pair: bool = True) -> list[Path]:
 
 def files_under(source: str | Path) -> list[Path]:
     """Every file that reading the source may open."""
-    return [
-        own for path in files_of(source) for own in (files_in(path) if path.is_dir() else [path])
-    ]
+    return [own for path in files_of(source) for own in files_in(path)]
 
 
 def read_docs(

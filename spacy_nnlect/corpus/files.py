@@ -50,7 +50,9 @@ def format_of(path: Path) -> str:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """At any depth, without what systems and editors hide there."""
+    """At any depth, without what systems and editors hide there. A file gives itself."""
+    if not folder.is_dir():
+        return [folder]
     return sorted(
         path
         for path in folder.rglob("*")

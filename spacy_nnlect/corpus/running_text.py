@@ -21,7 +21,7 @@ _READ_CHARS = MAX_TEXT_CHARS // 2
 
 def read_running_lines(source: Path, options: ReadOptions) -> Iterator[str]:
     """The lines of a file or a folder, with an empty one after each document. Nothing is held."""
-    for path in files_in(source) if source.is_dir() else [source]:
+    for path in files_in(source):
         if path.suffix == ".spacy" or is_table(path):
             for text in _documents(path, options):
                 yield from map(str.rstrip, text.split("\n"))

@@ -10,6 +10,7 @@ from ..corpus.documents import Task, files_of, read_docs, write_docs
 from ..corpus.files import CorpusError, ReadOptions
 from ..corpus.running_text import passages, read_running_lines
 from ..corpus.split import hold_out
+from .writing import require_absent
 
 _PART_NAMES = {
     "train": "train|training",
@@ -27,8 +28,7 @@ def convert(
     is_one_file = output.suffix == ".spacy"
     paths = [output] if is_one_file else [output / f"{part}.spacy" for part in _PART_NAMES]
     for path in paths:
-        if path.exists() and not overwrite:
-            raise FileExistsError(f"{path} exists. To replace it, add --overwrite.")
+        require_absent(path, overwrite=overwrite)
     parts = (
         [read_docs(task, source, nlp, options)]
         if is_one_file
@@ -46,21 +46,12 @@ def _read_parts(task: Task, source: str, nlp: Language, options: ReadOptions) ->
         # Such a name is a book's title, which has the word "train" by chance.
         files = {"train": source}
     missing = [part for part in ("test", "dev") if part not in files]
-
-    def read(part: str) -> list[Doc]:
-        if task == "lm" and missing and part == "train":
-            (path,) = files_of(files[part], may_be_pair=False)
-            size = (
-                min(_PASSAGE_CHARS, path.stat().st_size // 100)
-                if path.is_file()
-                else _PASSAGE_CHARS
-            )
-            return list(
-                map(nlp.tokenizer, passages(read_running_lines(path, options), size=max(size, 30)))
-            )
-        return read_docs(task, files[part], nlp, options)
-
-    parts = {part: read(part) for part in files}
+    parts = {
+        part: _read_passages(file, nlp, options)
+        if task == "lm" and missing and part == "train"
+        else read_docs(task, file, nlp, options)
+        for part, file in files.items()
+    }
     for part in _PART_NAMES:
         print(f"{part}: {files.get(part, 'held out of the training data')}")
     if files["train"] != source:
@@ -72,6 +63,13 @@ def _read_parts(task: Task, source: str, nlp: Language, options: ReadOptions) ->
             raise CorpusError(source, f"too few different texts to hold out a {part} set.")
         parts["train"] = rest
     return [parts[part] for part in _PART_NAMES]
+
+
+def _read_passages(source: str, nlp: Language, options: ReadOptions) -> list[Doc]:
+    (path,) = files_of(source, may_be_pair=False)
+    size = min(_PASSAGE_CHARS, path.stat().st_size // 100) if path.is_file() else _PASSAGE_CHARS
+    texts = passages(read_running_lines(path, options), size=max(size, 30))
+    return list(map(nlp.tokenizer, texts))
 
 
 def _find_parts(folder: Path) -> dict[str, str]:

@@ -97,10 +97,7 @@ def _shards(inputs: Sequence[Path], output: Path) -> dict[Path, Path]:
         if nested[0].is_relative_to(nested[1]) or nested[1].is_relative_to(nested[0]):
             raise ValueError(f"{source} and the output folder must not lie one inside the other.")
         base = source if source.is_dir() else source.parent
-        shards |= {
-            file: file.relative_to(base)
-            for file in (files_in(source) if source.is_dir() else [source])
-        }
+        shards |= {file: file.relative_to(base) for file in files_in(source)}
     for path in shards:
         if format_of(path) == ".spacy" or (is_table(path) and not is_jsonl(path)):
             raise CorpusError(path, "filter reads text and JSONL. For a table, use predict.")

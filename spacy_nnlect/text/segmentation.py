@@ -1,7 +1,7 @@
 """Cutting text into lines, sentences and parts of bounded length, and grouping by size."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
@@ -36,6 +36,12 @@ def sentences(doc: Doc, text: str) -> list[Extent]:
         for start, end in zip(starts, [*starts[1:], len(text)], strict=False)
         for match in _LINE.finditer(text, start, end)
     ]
+
+
+def gaps(text: str, extents: Iterable[Extent]) -> list[Extent]:
+    """What lies before, between and after the extents: one more than there are of them."""
+    edges = [0, *(edge for extent in extents for edge in extent), len(text)]
+    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def bounded_parts(text: str, extent: Extent, *, max_chars: int) -> Iterator[Extent]:

@@ -12,7 +12,7 @@ from .lexicon import Lexicon
 from .parts import Part, cut_parts
 from .placeholders import Encoded
 from .protection import Protected
-from .segmentation import MAX_ITEM_CHARS, Extent, bounded_parts, lines, sentences
+from .segmentation import MAX_ITEM_CHARS, Extent, bounded_parts, gaps, lines, sentences
 
 # A source with this share of unknown words, or of unknown characters, is unlike the data.
 _UNLIKE_WORDS, _UNLIKE_CHARACTERS = 0.5, 0.01
@@ -99,8 +99,8 @@ def _longest_first(spans: list[Protected]) -> list[Protected]:
 
 
 def _unprotected(source: Encoded) -> str:
-    edges = [0, *(at for span in source.spans.values() for at in span[:2]), len(source.text)]
-    return " ".join(source.text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+    extents = gaps(source.text, (span[:2] for span in source.spans.values()))
+    return " ".join(source.text[start:end] for start, end in extents)
 
 
 def require_short(text: str) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 
-from .segmentation import Extent, lines
+from .segmentation import Extent, gaps, lines
 from .token_units import UNKNOWN, TokenUnits, words_of
 from .units import BYTES, END, Units, load_units
 
@@ -171,7 +171,6 @@ def summarize(texts: Sequence[Sequence[Line]], log_probs: np.ndarray) -> list[Te
 def _every_line(text: str) -> list[Extent]:
     if text.isspace():
         return []
-    edges = [0, *(edge for found in _LINE_BREAK.finditer(text) for edge in found.span()), len(text)]
-    extents = list(zip(edges[::2], edges[1::2], strict=True))
+    extents = gaps(text, (found.span() for found in _LINE_BREAK.finditer(text)))
     # A final line break and the end of the text are one mark.
     return extents if extents[-1][0] < len(text) else extents[:-1]

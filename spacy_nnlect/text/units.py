@@ -40,9 +40,6 @@ class Units:
     def encode(self, text: str) -> list[int]:
         return self.cut(self.lead + text)
 
-    def decode(self, ids: Sequence[int]) -> str:
-        return self.spell(ids).decode(errors="replace").removeprefix(self.lead)
-
     def spell(self, ids: Sequence[int]) -> bytes:
         return b"".join(self._pieces[unit] for unit in ids)
 

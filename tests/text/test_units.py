@@ -20,14 +20,14 @@ def units(request):
 @example(text="  ʃɑ̃ ﬁ ﬃ  Ωμέγα\t中文 😀 \u2581x\u2581 <unk> <0x41>\0\n ")
 def test_units_give_the_text_back(units, text):
     ids = units.encode(text)
-    assert units.decode(ids) == text
+    assert decode(units, ids) == text
     assert all(END < unit < len(units) for unit in ids)
 
 
 @given(text=st.text(min_size=1))
 def test_offsets_agree_with_decoding_each_prefix(units, text):
     ids = units.encode(text)
-    lengths = [len(units.decode(ids[: count + 1])) for count in range(len(ids))]
+    lengths = [len(decode(units, ids[: count + 1])) for count in range(len(ids))]
     assert units.character_ends(ids) == lengths
 
 
@@ -36,7 +36,11 @@ def test_offsets_agree_with_decoding_each_prefix(units, text):
 )
 def test_subwords_can_be_learned_from_odd_corpora(texts):
     units = load_units(learn_units("subword", texts, max_units=50))
-    assert units.decode(units.encode(texts[0])) == texts[0]
+    assert decode(units, units.encode(texts[0])) == texts[0]
+
+
+def decode(units, ids):
+    return units.spell(ids).decode(errors="replace").removeprefix(units.lead)
 
 
 def learn(words):
