@@ -20,6 +20,10 @@ configs: .venv/installed
 	for task in textcat ner lm translator; do \
 		$(BIN)/python -m spacy_nnlect config $$task > configs/$$task.cfg || exit; \
 	done
+	for task in textcat ner; do \
+		$(BIN)/python -m spacy_nnlect config $$task --transformer distilbert/distilbert-base-uncased \
+			> configs/$${task}_transformer.cfg || exit; \
+	done
 
 # Pins what .venv holds now. What torch needs for CUDA differs by platform, so it stays out.
 lock:

@@ -17,6 +17,7 @@ MAX_BYTES = 100_000
 
 torch.set_num_threads(1)
 nlp = spacy.load(os.environ["PIPELINE"])
+nlp("The first call takes a second.")
 # Memory zones must not overlap, or spaCy fails with E018. The lock makes threads safe too.
 lock = threading.Lock()
 

@@ -17,6 +17,7 @@ from spacy.tokens import Doc, Span, Token
 LIVE_COMPONENTS: WeakSet[Any] = WeakSet()
 
 _BY_OFFSET = "_by_offset"
+_SOFT_TAGS = "nnlect_soft_tags"
 _DOC_OUTPUTS = (
     *("category", "categories", "log_prob", "perplexity", "bits_per_char"),
     *("translation", "translations", "translation_flags"),
@@ -70,19 +71,18 @@ def set_log_prob_curve(name: str, doc: Doc, curve: np.ndarray | None) -> None:
 
 def add_confidences(name: str, doc: Doc, scored: Sequence[tuple[Span, float]]) -> None:
     """Those that an earlier tagger stored stay, unless it scored the very same span."""
-    earlier = _fresh(name, doc)
-    found = {}
-    if earlier:
+    place, found = _offsets_key(name), {}
+    if doc.user_data.get(place) and (earlier := _fresh(name, doc)):
         rows = zip(*earlier[0].tolist(), earlier[1], strict=True)
         found = {(start, end, label): score for start, end, score, label in rows}
-    found |= {(span.start_char, span.end_char, span.label_): score for span, score in scored}
-    if not found:
-        doc.user_data[_offsets_key(name)] = None
-        return
-    ordered = sorted(found.items())
-    table = np.array([(start, end, score) for (start, end, _), score in ordered]).T.copy()
-    labels = [label for (_, _, label), _ in ordered]
-    doc.user_data[_offsets_key(name)] = (text_length(doc), table, labels)
+    for span, score in scored:
+        found[span.start_char, span.end_char, span.label_] = score
+    doc.user_data[place] = None
+    if found:
+        ordered = sorted(found)
+        starts, ends, labels = zip(*ordered, strict=True)
+        table = np.array((starts, ends, list(map(found.get, ordered))), dtype=np.float64)
+        doc.user_data[place] = (text_length(doc), table, list(labels))
 
 
 def get_confidence(name: str, span: Span) -> float | None:
@@ -94,6 +94,15 @@ def get_confidence(name: str, span: Span) -> float | None:
         if ends[place] == span.end_char and labels[place] == span.label_:
             return float(scores[place])
     return None
+
+
+def set_soft_tags(reference: Doc, probabilities: dict[str, np.ndarray]) -> None:
+    """A teacher's doubts about the entities, in the form that `soft_tag_scores` takes."""
+    reference.user_data[_SOFT_TAGS] = probabilities
+
+
+def get_soft_tags(reference: Doc) -> dict[str, np.ndarray] | None:
+    return reference.user_data.get(_SOFT_TAGS)
 
 
 def set_target(reference: Doc, target: str) -> None:

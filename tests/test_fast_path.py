@@ -15,6 +15,10 @@ TEXTS = [*toy.TEXTS, "Oslo", "Eve Long loves Lima and " * 70]
 @pytest.mark.parametrize(
     ("task", "model"),
     [
+        ("textcat", {}),
+        ("textcat", {"pooling": "window", "window": 3, "hidden_widths": (8,)}),
+        ("textcat", {"pooling": "max", "activation": "tanh", "bag_width": 0}),
+        ("textcat", {"word_width": 0}),
         ("ner", {}),
         ("ner", {"cell": "gru", "depth": 2}),
         ("ner", {"depth": 0, "window": 1}),
@@ -28,11 +32,22 @@ TEXTS = [*toy.TEXTS, "Oslo", "Eve Long loves Lima and " * 70]
     ids=str,
 )
 def test_the_fast_path_equals_the_plain_one(task, model, monkeypatch):
+    def results():
+        nlp = toy.trained(task, **model)
+        return [to_json(doc) for doc in (*nlp.pipe(TEXTS[:4]), nlp(TEXTS[4]))]
+
     with monkeypatch.context() as patch:
         patch.setattr(FastPath, "__call__", FastPath.plain)
-        plain = [to_json(doc) for doc in toy.trained(task, **model).pipe(TEXTS)]
+        plain = results()
     monkeypatch.delattr(FastPath, "plain")
-    toy.assert_same([to_json(doc) for doc in toy.trained(task, **model).pipe(TEXTS)], plain)
+    toy.assert_same(results(), plain)
+
+
+def test_the_graphs_hold_no_copy_of_the_tables():
+    nlp = toy.trained("textcat")
+    nlp("Ann loves Rome.")
+    for path in toy.module_of(nlp)._fast_paths:
+        assert len(path._graph.model) < path.tables[0].nbytes / 4
 
 
 def test_after_an_update_the_graph_is_made_anew_and_training_is_undisturbed():

@@ -1,6 +1,6 @@
 """The text categorizer's model: Docs in, a probability for each label out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,8 +13,10 @@ from thinc.api import Model
 from torch import Tensor
 from torch.nn import functional
 
+from ..bridge.device import on_device
 from ..bridge.layer import torch_layer
 from ..bridge.shim import BridgedModule, Facts
+from ..bridge.threads import one_torch_thread
 from ..networks.categorizer import CategorizerNetwork
 from ..networks.pooling import Pooling
 from ..networks.recurrent import Cell, RecurrentEncoder
@@ -23,10 +25,12 @@ from ..text import word_features
 from ..text.hand_features import HandFeatures
 from ..text.segmentation import group_by_length
 from .calibration import best_thresholds, fit_committee
-from .words import Tokens, WordEmbedder, learn_word_facts
+from .words import Encoded, Tokens, WordEmbedder, learn_word_facts
 
 _MAX_PAIRS = 150_000
 _TOKENS_AT_ONCE = 50_000
+# Up to this many, the graph is faster than torch, though it pads.
+_FEW_TOKENS = 400
 _TEXT_START = 1
 _MAX_POSITIVE_WEIGHT = 30
 _LABELS_FOR_FULL_GAIN = 64
@@ -55,7 +59,11 @@ def build_categorizer(
     hidden_widths: Sequence[int] = (),
     activation: Activation = "relu",
     label_smoothing: float = 0.05,
+    tok2vec: Model | None = None,
+    train_tok2vec: bool = True,
+    rate_factor: float = 1.0,
 ) -> Model[list[Doc], Any]:
+    """A `tok2vec` layer takes the place of the word encoder and the bag of words."""
     if pooling == "last" and not depth:
         raise ValueError('The pooling "last" takes a recurrent state, so it needs a depth above 0.')
     encoder = partial(
@@ -70,7 +78,7 @@ def build_categorizer(
     )
     network = partial(
         CategorizerNetwork,
-        bag_width=bag_width,
+        bag_width=0 if tok2vec else bag_width,
         recurrence=recurrence if depth else None,
         pooling=pooling,
         window=window,
@@ -87,6 +95,9 @@ def build_categorizer(
             features=features,
             label_smoothing=label_smoothing,
         ),
+        tok2vec=tok2vec,
+        train_tok2vec=train_tok2vec,
+        rate_factor=rate_factor,
     )
 
 
@@ -99,17 +110,22 @@ def _learn(
     vectors: Vectors | None,
     max_vectors: int,
     features: HandFeatures | None,
+    tok2vec_width: int = 0,
 ) -> Facts:
+    facts: Facts = {"labels": labels, "exclusive": exclusive, "shares": shares}
+    facts["features"] = features and _learn_features(docs, features)
+    if tok2vec_width:
+        return facts | {
+            "words": None,
+            "pairs": np.zeros(0, np.uint64),
+            "tok2vec_width": tok2vec_width,
+        }
     words = [[token.text for token in doc if not token.is_space] for doc in docs]
     keys = word_features.word_keys(word_features.normalize([w for own in words for w in own]))
     pairs = _pair_keys(keys, np.cumsum([0, *map(len, words)]))
-    return {
-        "labels": labels,
-        "exclusive": exclusive,
-        "shares": shares,
+    return facts | {
         "words": learn_word_facts(docs, vectors, ngrams=True, max_vectors=max_vectors),
         "pairs": word_features.most_frequent_keys(pairs, limit=_MAX_PAIRS),
-        "features": features and _learn_features(docs, features),
     }
 
 
@@ -148,9 +164,10 @@ class Categorizer(BridgedModule):
         shares = functional.pad(torch.tensor(facts["shares"]), (0, labels - len(facts["shares"])))
         # The fewer the labels, the sooner a rare word's embedding can settle a text by itself.
         gain = min(1.0, len(facts["shares"]) / _LABELS_FOR_FULL_GAIN)
-        self.words = WordEmbedder(facts["words"], partial(encoder, gain=gain))
+        self.words = WordEmbedder(facts["words"], partial(encoder, gain=gain), self.fast_path)
+        own: Any = self.words.encoder
         self.network = network(
-            layer_widths=self.words.encoder.layer_widths,
+            layer_widths=own.layer_widths if own else [facts["tok2vec_width"]],
             pair_rows=len(self._pair_index),
             pair_gain=gain,
             features=len(facts["features"]["means"]) if features else 0,
@@ -163,14 +180,19 @@ class Categorizer(BridgedModule):
         self.register_buffer("votes", torch.full((members,), 1 / members))
         self.register_buffer("biases", torch.zeros(labels))
         self.register_buffer("thresholds", torch.full((labels,), 0.5))
+        self._input_width, self._label_count = facts.get("tok2vec_width", self.words.width), labels
+        self._is_padded = len(self.network.recurrences) > 0
+        self._run = self.fast_path(self, "_predict", self._example, [self.network.pairs])
 
     def weights_changed(self) -> None:
         super().weights_changed()
         self.words.table.reset()
 
-    def loss(self, docs: Sequence[Doc], *, golds: Sequence[list[float]]) -> Tensor:
+    def loss(
+        self, docs: Sequence[Doc], *, golds: Sequence[list[float]], encoded: Encoded = None
+    ) -> Tensor:
         """Cross-entropy a text, averaged over the members."""
-        logits = self._member_logits(docs, self.words(docs))
+        logits = self.network(*map(torch.as_tensor, self._inputs(docs, self.words(docs, encoded))))
         targets = torch.tensor(golds, dtype=logits.dtype).expand_as(logits).flatten(0, 1)
         flat, weights = logits.flatten(0, 1), self._positive_weights
         if self._exclusive:
@@ -183,40 +205,57 @@ class Categorizer(BridgedModule):
         mean = functional.binary_cross_entropy_with_logits(shifted, targets, pos_weight=weights)
         return mean * targets.shape[1]
 
-    def predict(self, docs: Sequence[Doc]) -> list[Categories]:
-        logits, has_words = self._all_member_logits(docs)
-        probabilities = self._probabilities(logits).numpy()
-        chosen: list[list[int]] = [[] for _ in docs]
-        if not self._exclusive:
-            for text, label in np.argwhere(probabilities >= self.thresholds.numpy()).tolist():
-                chosen[text].append(label)
-        rows = zip(probabilities.tolist(), probabilities.argmax(1).tolist(), chosen, strict=True)
-        return [
-            Categories(*row) if real else Categories([0.0] * len(self.biases), None, [])
-            for row, real in zip(rows, has_words, strict=True)
-        ]
+    @on_device
+    def predict(self, docs: Sequence[Doc], *, encoded: Encoded = None) -> list[Categories]:
+        found = [Categories([0.0] * self._label_count, None, [])] * len(docs)
+        for group, inputs in self._groups(docs, encoded):
+            tokens, edges = inputs[0], inputs[2]
+            is_small = len(group) * len(tokens) <= _FEW_TOKENS and not self._is_padded
+            lengths = (edges[1:] - edges[:-1]).tolist()
+            run = self._run if is_small and all(lengths) else self._run.plain
+            probabilities, best = run(*inputs)
+            chosen: list[list[int]] = [[] for _ in group]
+            if not self._exclusive:
+                over = probabilities >= self.thresholds.numpy(force=True)
+                for text, label in np.argwhere(over).tolist():
+                    chosen[text].append(label)
+            rows = map(Categories, probabilities.tolist(), best.tolist(), chosen)
+            for index, length, row in zip(group, lengths, rows, strict=True):
+                if length:
+                    found[index] = row
+        return found
 
-    def calibrate(self, docs: Sequence[Doc], golds: Sequence[list[float]]) -> None:
+    @on_device
+    def calibrate(
+        self, docs: Sequence[Doc], golds: Sequence[list[float]], *, encoded: Encoded = None
+    ) -> None:
+        logits = torch.zeros(len(self.votes), len(docs), self._label_count)
         with torch.inference_mode():
-            logits, _ = self._all_member_logits(docs)
+            for group, inputs in self._groups(docs, encoded):
+                logits[:, list(group)] = self.network(*map(torch.as_tensor, inputs))
         targets = torch.tensor(golds, dtype=logits.dtype)
-        self.votes, self.biases = fit_committee(logits.clone(), targets, exclusive=self._exclusive)
+        self.votes, self.biases = fit_committee(logits, targets, exclusive=self._exclusive)
+        self._run.reset()
         if not self._exclusive:
-            found = best_thresholds(self._probabilities(logits).numpy(), targets.numpy() >= 0.5)
+            probabilities = self._combine(logits).sigmoid().numpy(force=True)
+            found = best_thresholds(probabilities, np.array(golds) >= 0.5)
             self.thresholds = torch.tensor(found, dtype=logits.dtype)
 
-    def contributions(self, doc: Doc, label: int) -> list[float]:
+    @on_device
+    @one_torch_thread()
+    def contributions(self, doc: Doc, label: int, *, encoded: Encoded = None) -> list[float]:
         """For each token, gradient times input: its share of the label's log-odds."""
         with torch.inference_mode():
-            tokens = self.words([doc])
+            tokens = self.words([doc], encoded)
         result = np.zeros(len(doc))
         if not len(tokens.rows):
             return list(result.tolist())
         with torch.inference_mode(False), torch.enable_grad():
-            own = tokens.vectors[torch.from_numpy(tokens.rows)].clone().requires_grad_()
+            own = tokens.vectors[torch.as_tensor(tokens.rows)].clone().requires_grad_()
             apart = tokens._replace(vectors=own, rows=np.arange(len(own)))
             pair_weights = torch.ones(len(own), requires_grad=True)
-            logits = self._combine(self._member_logits([doc], apart, pair_weights))[0]
+            inputs = map(torch.as_tensor, self._inputs([doc], apart))
+            logits = self._combine(self.network(*inputs, pair_weights=pair_weights))[0]
             others = logits[torch.arange(len(logits)) != label]
             log_odds = logits[label] - (others.logsumexp(0) if self._exclusive else 0)
             d_own, pairs = torch.autograd.grad(
@@ -224,47 +263,47 @@ class Categorizer(BridgedModule):
             )
         # A pair is shared by its two tokens; the first pair has only one.
         halves = functional.pad(pairs[1:] / 2, (1, 0))
-        result[tokens.kept] = (own.detach() * d_own).sum(1) + pairs - halves + halves.roll(-1)
+        shares = (own.detach() * d_own).sum(1) + pairs - halves + halves.roll(-1)
+        result[tokens.kept] = shares.numpy(force=True)
         return list(result.tolist())
 
-    def _all_member_logits(self, docs: Sequence[Doc]) -> tuple[Tensor, list[int]]:
-        """In groups of bounded size. Also the number of words in each Doc."""
-        sizes = [len(doc) + 1 for doc in docs]
-        is_padded = len(self.network.recurrences) > 0
-        if (len(docs) * max(sizes) if is_padded else sum(sizes)) <= _TOKENS_AT_ONCE:
-            tokens = self.words(docs)
-            return self._member_logits(docs, tokens), tokens.lengths.tolist()
-        logits = torch.empty(len(self.votes), len(docs), len(self.biases))
-        lengths = np.empty(len(docs), dtype=np.int64)
-        for group in group_by_length(sizes, padded_size=_TOKENS_AT_ONCE):
+    def _groups(
+        self, docs: Sequence[Doc], encoded: Encoded
+    ) -> Iterator[tuple[Sequence[int], list[Any]]]:
+        """Indices of Docs, a bounded amount of text at a time, and the inputs for those."""
+        sizes = list(map(len, docs))
+        groups: Iterable[Sequence[int]] = [range(len(docs))]
+        if (len(docs) * max(sizes) if self._is_padded else sum(sizes)) > _TOKENS_AT_ONCE:
+            groups = group_by_length(sizes, padded_size=_TOKENS_AT_ONCE)
+        for group in groups:
             own = [docs[index] for index in group]
-            tokens = self.words(own)
-            logits[:, group], lengths[group] = self._member_logits(own, tokens), tokens.lengths
-        return logits, lengths.tolist()
+            tokens = self.words(own, encoded and [encoded[index] for index in group])
+            if len(tokens.rows):
+                yield group, self._inputs(own, tokens)
 
-    def _member_logits(
-        self, docs: Sequence[Doc], tokens: Tokens, pair_weights: Tensor | None = None
-    ) -> Tensor:
-        if not len(tokens.rows):
-            return torch.zeros(len(self.votes), len(docs), len(self.biases))
+    def _inputs(self, docs: Sequence[Doc], tokens: Tokens) -> list[Any]:
+        """The network's arguments."""
         edges = np.zeros(len(docs) + 1, dtype=np.int64)
         tokens.lengths.cumsum(out=edges[1:])
-        pairs = self._pair_index(_pair_keys(tokens.keys, edges))
-        features = None
-        if self._features:
-            values = [self._features.extract(doc, self._word_lists) for doc in docs]
-            centred = np.array(values, dtype=np.float32) - self._feature_facts["means"]
-            features = torch.from_numpy(centred / self._feature_facts["spreads"])
-        arrays = map(torch.from_numpy, (tokens.rows, pairs, edges))
-        logits: Tensor = self.network(tokens.vectors, *arrays, features, pair_weights)
-        return logits
+        inputs = [tokens.rows, self._pair_index(_pair_keys(tokens.keys, edges)), edges]
+        if not self._features:
+            return [*inputs, tokens.vectors]
+        values = [self._features.extract(doc, self._word_lists) for doc in docs]
+        centred = np.array(values, dtype=np.float32) - self._feature_facts["means"]
+        return [*inputs, tokens.vectors, centred / self._feature_facts["spreads"]]
 
     def _combine(self, member_logits: Tensor) -> Tensor:
-        return (self.votes @ member_logits.flatten(1)).view(member_logits.shape[1:]) + self.biases
+        return member_logits.permute(1, 2, 0) @ self.votes + self.biases
 
-    def _probabilities(self, member_logits: Tensor) -> Tensor:
-        logits = self._combine(member_logits)
-        return logits.softmax(dim=1) if self._exclusive else logits.sigmoid()
+    def _predict(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        logits = self._combine(self.network(*inputs))
+        return logits.softmax(dim=1) if self._exclusive else logits.sigmoid(), logits.argmax(dim=1)
+
+    def _example(self) -> list[Tensor]:
+        tokens, edges = torch.arange(3), torch.tensor([0, 1, 3])
+        inputs = [tokens, tokens.clone(), edges, torch.zeros(4, self._input_width)]
+        features = self._feature_facts
+        return inputs + ([torch.zeros(2, len(features["means"]))] if self._features else [])
 
 
 def _pair_keys(keys: np.ndarray, edges: np.ndarray) -> np.ndarray:

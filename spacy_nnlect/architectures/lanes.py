@@ -71,7 +71,7 @@ class Lanes:
         self._lanes, outputs, targets = [], [], []
         penalty = torch.zeros(())
         for group in _groups(lanes, window):
-            padded = torch.from_numpy(pad([lane.units[: window + 1] for lane in group]))
+            padded = torch.as_tensor(pad([lane.units[: window + 1] for lane in group]))
             inputs = network.embed(padded[:, :-1].clamp(min=0))
             empty = network.start_state(inputs[:1])
             states = [lane.state or empty for lane in group]

@@ -12,8 +12,10 @@ from spacy.vectors import Vectors
 from thinc.api import Model
 from torch import Tensor
 
+from ..bridge.device import on_device
 from ..bridge.layer import torch_layer
 from ..bridge.shim import BridgedModule, Facts
+from ..bridge.threads import one_torch_thread
 from ..decoding.sampling import Sampler
 from ..networks.cache import Cache
 from ..networks.language_model import LanguageModelNetwork
@@ -118,6 +120,8 @@ class LanguageModel(BridgedModule):
     def predict(self, docs: Sequence[Doc], *, cache: bool = True) -> list[TextScore | None]:
         return self.score(list(map(Source.of, docs)), Source("", None), cache=cache)
 
+    @on_device
+    @one_torch_thread()
     @torch.inference_mode()
     def score(
         self, sources: Sequence[Source], context: Source, *, cache: bool
@@ -127,12 +131,16 @@ class LanguageModel(BridgedModule):
         streams = list(map(stream, texts))
         return summarize(texts, self._reader.score(streams, self._after(context), cache=cache))
 
+    @on_device
+    @one_torch_thread()
     @torch.inference_mode()
     def next_units(self, prefix: Source, count: int, *, cache: bool) -> list[tuple[str, float]]:
         log_probs = self._reader.next_log_probs(self._after(prefix), cache=cache)
         best = np.argsort(-log_probs, kind="stable")[:count].tolist()
         return [(self.transcriber.name(unit), float(np.exp(log_probs[unit]))) for unit in best]
 
+    @on_device
+    @one_torch_thread()
     @torch.inference_mode()
     def sample(
         self,
@@ -163,6 +171,7 @@ class LanguageModel(BridgedModule):
             context = self._reader.after(context, [unit])
         return self.transcriber.extend(prefix.text, drawn)
 
+    @on_device
     def fit_cache(self, sources: Iterable[Source]) -> None:
         """On the texts, and on their lines one by one, so that it suits any length."""
         wholes: list[list[int]] = []
@@ -179,12 +188,13 @@ class LanguageModel(BridgedModule):
         if apart and self.cache.size:
             self._reader.fit_cache(wholes + apart[:kept])
 
+    @on_device
     @torch.no_grad()
     def start_from(self, vectors: Vectors) -> None:
         """Give each unit that is a word its vector's principal components as its embedding."""
         table = self.network.embeddings
         words = [self.transcriber.name(unit).strip() for unit in range(len(table))]
-        found = torch.from_numpy(StaticVectors(compress_vectors(vectors, words, max_rows=1))(words))
+        found = torch.as_tensor(StaticVectors(compress_vectors(vectors, words, max_rows=1))(words))
         known = found.any(dim=1)
         if known.sum() < 2:
             raise ValueError("The vectors have none of the language model's units.")

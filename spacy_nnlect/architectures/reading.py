@@ -53,7 +53,9 @@ class Reader:
             inputs = self._network.embed(torch.tensor([[END]]))
             output, *state = self._network(inputs, *self._network.start_state(inputs))
             no_units = torch.zeros(1, 0, dtype=torch.int64)
-            self._start = Context([part.numpy() for part in state], output, output[:, :0], no_units)
+            self._start = Context(
+                [part.numpy(force=True) for part in state], output, output[:, :0], no_units
+            )
         return self._start
 
     def after(self, context: Context, units: Sequence[int]) -> Context:
@@ -71,14 +73,15 @@ class Reader:
                 key, context.keys[0], context.units[0], inventory=len(log_probs)
             )
             log_probs = self._cache(log_probs, votes)
-        return log_probs.numpy()
+        return log_probs.numpy(force=True)
 
     def score(self, streams: Sequence[list[int]], context: Context, *, cache: bool) -> np.ndarray:
         """Log-probabilities of all the streams' units end to end, each stream after `context`."""
         sharpness = self._cache.sharpness.item() if cache and self._cache.is_fitted else None
         scores = np.empty(sum(map(len, streams)))
         for places, log_probs, recollection in self._blocks(streams, context, sharpness):
-            scores[places] = self._cache(log_probs, recollection) if recollection else log_probs
+            mixed = self._cache(log_probs, recollection) if recollection else log_probs
+            scores[places] = mixed.numpy(force=True)
         return scores
 
     def fit_cache(self, streams: Sequence[list[int]]) -> None:
@@ -109,12 +112,12 @@ class Reader:
                     rows = [row for row in rows if len(streams[row]) > start]
                     context = _take(context, np.arange(len(rows)))
                 padded = pad([streams[row][start : start + _BLOCK_UNITS] for row in rows])
-                units, real = torch.from_numpy(padded.clip(min=0)), (padded >= 0).nonzero()
+                units, real = torch.as_tensor(padded.clip(min=0)), (padded >= 0).nonzero()
                 goes_on, remembers = start + _BLOCK_UNITS < longest, sharpness is not None
                 outputs, context = self._read(context, units, goes_on=goes_on, remembers=remembers)
-                flat = torch.from_numpy(real[0] * padded.shape[1] + real[1])
+                flat = torch.as_tensor(real[0] * padded.shape[1] + real[1])
                 hidden = outputs.flatten(0, 1).index_select(0, flat)
-                log_probs = self._network.log_probs(hidden, torch.from_numpy(padded[real]))
+                log_probs = self._network.log_probs(hidden, torch.as_tensor(padded[real]))
                 recollection = None
                 if sharpness is not None:
                     recalled = self._cache.recall(
@@ -131,8 +134,8 @@ class Reader:
         state, outputs, keys, cached = context
         inputs = units if goes_on else units[:, :-1]
         if inputs.shape[1]:
-            hidden, *state = self._run(self._network.embed(inputs).numpy(), *state)
-            outputs = torch.cat([outputs, torch.from_numpy(hidden)], dim=1)
+            hidden, *state = self._run(self._network.embed(inputs), *state)
+            outputs = torch.cat([outputs, torch.as_tensor(hidden)], dim=1)
         predictors = outputs[:, : units.shape[1]]
         if remembers:
             keys = torch.cat([keys, functional.normalize(predictors, dim=2)], dim=1)
@@ -146,7 +149,7 @@ class Reader:
 
 def _take(context: Context, rows: np.ndarray) -> Context:
     state, *tensors = context
-    chosen = torch.from_numpy(rows)
+    chosen = torch.as_tensor(rows)
     return Context(
         [part[rows] for part in state], *(own.index_select(0, chosen) for own in tensors)
     )

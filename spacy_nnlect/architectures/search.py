@@ -39,7 +39,7 @@ class Search(NamedTuple):
     ) -> list[list[Candidate]]:
         """With `prune`, only the best candidate for each source. Without, the whole beam."""
         # A wider beam is a wish for a more thorough search, so it gets a wider margin.
-        margin = 0.9 * math.log(beam_size) if prune else math.inf
+        margin = 0.5 * math.log(beam_size) if prune else math.inf
         # Each hypothesis holds a score for every unit, which outweighs a short source.
         sizes = [(len(source.units) + SPARE_UNITS) * beam_size for source in sources]
         found: list[list[Candidate]] = [[] for _ in sources]

@@ -16,16 +16,17 @@ _MAX_SEGMENT_TOKENS = 128
 _PADDED_TOKENS = 768
 
 
-def sentence_grids(tokens: Tokens) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batches of sentences: (rows, width) token positions, and which of them aren't padding."""
+def sentence_grids(tokens: Tokens) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Batches of sentences: (rows, width) token positions, the lengths, and a mask of those."""
     starts, lengths = _segments(tokens)
-    for group in group_by_length(lengths.tolist(), padded_size=_PADDED_TOKENS):
+    for group in group_by_length(lengths, padded_size=_PADDED_TOKENS):
+        columns = np.array([(starts[index], lengths[index]) for index in group])
         steps = np.arange(lengths[group[0]])
-        real = steps < lengths[group, None]
-        yield (starts[group, None] + steps) * real, real
+        real = steps < columns[:, 1:]
+        yield (columns[:, :1] + steps) * real, columns[:, 1].copy(), real
 
 
-def _segments(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
+def _segments(tokens: Tokens) -> tuple[list[int], list[int]]:
     """Starts and lengths of the stretches between Doc edges and sentence-final punctuation."""
     edges, start = [0], 0
     stops = [place for place, key in enumerate(tokens.keys.tolist(), 1) if key in _STOP_KEYS]
@@ -36,5 +37,4 @@ def _segments(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
     starts = [
         cut for start, end in pairwise(edges) for cut in range(start, end, _MAX_SEGMENT_TOKENS)
     ]
-    bounds = np.array([*starts, edges[-1]])
-    return bounds[:-1], bounds[1:] - bounds[:-1]
+    return starts, [end - start for start, end in pairwise([*starts, edges[-1]])]

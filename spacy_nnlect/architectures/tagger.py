@@ -1,5 +1,6 @@
 """The entity tagger's model: Docs in, scored entities out."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import accumulate
@@ -12,8 +13,8 @@ from spacy.util import registry
 from spacy.vectors import Vectors
 from thinc.api import Model
 from torch import Tensor
-from torch.nn import functional
 
+from ..bridge.device import on_device
 from ..bridge.layer import torch_layer
 from ..bridge.shim import BridgedModule, Facts
 from ..decoding.viterbi import viterbi
@@ -21,11 +22,11 @@ from ..networks.crf import Lattice
 from ..networks.recurrent import Cell
 from ..networks.tagger import TaggerNetwork
 from ..networks.word_encoder import CharacterWordEncoder
-from ..text.tags import biluo_edges, biluo_tags, legal_transitions
+from ..text.tags import biluo_edges, biluo_tags, legal_transitions, soft_tag_scores
 from .calibration import best_temperature, f_above_half_f, log_loss
 from .sentence_grids import sentence_grids
 from .variation import Variation
-from .words import WordEmbedder, learn_word_facts
+from .words import Encoded, WordEmbedder, learn_word_facts
 
 # Of the word layer and the recurrence. With vectors, a wider network is slower and no better.
 # Saved pipelines rely on these, so changing them needs a migration.
@@ -34,6 +35,11 @@ _NEW_TAG_SCORE = -8.0
 _BONUSES = np.array([0, 0.5, 1, 1.5, 2, 3, 4])
 # A bonus must earn this much F for each point of it, or the gain may be chance.
 _F_PER_BONUS = 0.001
+
+
+# BILUO tags that are well formed without whitespace, with None where unknown. Or a teacher's
+# probabilities, as `soft_tag_scores` takes them.
+Gold = Sequence[str | None] | dict[str, np.ndarray]
 
 
 class Entity(NamedTuple):
@@ -48,7 +54,8 @@ class _Scored(NamedTuple):
 
     scores: np.ndarray  # (tokens, tags)
     edges: np.ndarray  # (docs + 1,) where each Doc's tokens start
-    places: np.ndarray  # (tokens,) each one's index in its Doc
+    places: np.ndarray  # (tokens,) each one's index among all tokens, whitespace included
+    doc_starts: list[int]  # among those
 
 
 class _Decoded(NamedTuple):
@@ -84,10 +91,14 @@ def build_tagger(
     lower_case: float = 0.12,
     upper_case: float = 0.03,
     joined: float = 0.5,
+    tok2vec: Model | None = None,
+    train_tok2vec: bool = True,
+    rate_factor: float = 1.0,
 ) -> Model[list[Doc], Any]:
-    """The last three are the shares of training text that are recased or run together.
+    """`lower_case`, `upper_case` and `joined` are the shares of training text that is so changed.
 
-    A width that is None depends on whether there are static vectors.
+    A width that is None depends on whether there are static vectors. A `tok2vec` layer
+    takes the place of the word encoder.
     """
     encoder = partial(
         CharacterWordEncoder,
@@ -113,12 +124,22 @@ def build_tagger(
             widths=(word_width, width),
             variation=variation,
         ),
+        tok2vec=tok2vec,
+        train_tok2vec=train_tok2vec,
+        rate_factor=rate_factor,
     )
 
 
 def _learn(
-    docs: Sequence[Doc], *, labels: list[str], vectors: Vectors | None, max_vectors: int
+    docs: Sequence[Doc],
+    *,
+    labels: list[str],
+    vectors: Vectors | None,
+    max_vectors: int,
+    tok2vec_width: int = 0,
 ) -> Facts:
+    if tok2vec_width:
+        return {"labels": labels, "words": None, "tok2vec_width": tok2vec_width}
     words = learn_word_facts(docs, vectors, ngrams=False, max_vectors=max_vectors)
     return {"labels": labels, "words": words}
 
@@ -140,17 +161,22 @@ class Tagger(BridgedModule):
         variation: Variation,
     ) -> None:
         super().__init__()
-        self._tags = biluo_tags(facts["labels"])
-        self._tag_ids = {tag: index for index, tag in enumerate(self._tags)}
+        self._labels, self._tags = facts["labels"], biluo_tags(facts["labels"])
+        self._tag_ids: dict[str | None, int] = {tag: at for at, tag in enumerate(self._tags)}
+        # The last row, for an unknown tag, allows them all.
+        self._allowed = np.vstack([np.eye(len(self._tags)), np.ones(len(self._tags))])
         self._is_first, self._is_last = biluo_edges(np.arange(len(self._tags)))
         self._variation = variation
-        usual = _WIDTHS_WITH_VECTORS if facts["words"]["vectors"] else _WIDTHS_WITHOUT
+        usual = _WIDTHS_WITH_VECTORS if (facts["words"] or {}).get("vectors") else _WIDTHS_WITHOUT
         word_width, width = (own or other for own, other in zip(widths, usual, strict=True))
         self.words = WordEmbedder(
             facts["words"], partial(encoder, width=word_width), self.fast_path
         )
-        legal = legal_transitions(self._tags)
-        self.network = network(word_width=word_width, width=width, legal_transitions=legal)
+        legal, self._input_width = (
+            legal_transitions(self._tags),
+            facts.get("tok2vec_width", word_width),
+        )
+        self.network = network(word_width=self._input_width, width=width, legal_transitions=legal)
         self._run = self.fast_path(self.network, "forward", self._example)
         self.register_buffer("temperature", torch.ones(()))
         self.register_buffer("entity_bonus", torch.zeros(()))
@@ -162,45 +188,51 @@ class Tagger(BridgedModule):
         self.words.table.reset()
         self._fitted: _Fitted | None = None
 
-    def warm_up(self) -> None:
-        super().warm_up()
-        scores = np.zeros((1, len(self._tags)))
-        scores[0, -1] = 1000
-        scored = _Scored(scores, np.array([0, 1]), np.array([0]))
-        self._confidences(scored, self._decode(scored, 0.0), 1.0)
-
     def prepare_to_grow(self) -> None:
         self.network.output.weight.data.zero_()
         self.network.output.bias.data.fill_(_NEW_TAG_SCORE)
 
-    def loss(self, docs: Sequence[Doc], *, golds: Sequence[Sequence[str | None]]) -> Tensor:
-        """golds: BILUO tags that are well formed without whitespace; None where unknown."""
-        tokens = self.words(docs, self._variation.casings(len(docs)))
-        tag_ids = [-1 if tag is None else self._tag_ids[tag] for tags in golds for tag in tags]
-        known = np.array(tag_ids)[tokens.kept, None]
-        gold = (known == np.arange(len(self._tags))) | (known < 0)
-        lengths = self._variation.join(tokens.lengths)
+    def loss(
+        self, docs: Sequence[Doc], *, golds: Sequence[Gold], encoded: Encoded = None
+    ) -> Tensor:
+        tokens = self.words(docs, encoded, self._variation.casings(len(docs)))
+        joined = tokens._replace(lengths=self._variation.join(tokens.lengths))
         outputs, sources = [], []
-        for places, real in sentence_grids(tokens._replace(lengths=lengths)):
-            inputs = functional.embedding(torch.from_numpy(tokens.rows[places]), tokens.vectors)
-            scores = self.network(inputs, torch.from_numpy(real.sum(axis=1))).flatten(0, 1)
-            outputs.append(scores.index_select(0, torch.from_numpy(np.flatnonzero(real))))
+        for places, lengths, real in sentence_grids(joined):
+            inputs = map(torch.as_tensor, (tokens.rows[places], lengths))
+            scores = self.network(*inputs, tokens.vectors).flatten(0, 1)
+            outputs.append(scores.index_select(0, torch.as_tensor(np.flatnonzero(real))))
             sources.append(places[real])
-        order = torch.from_numpy(np.concatenate(sources).argsort())
-        emissions = torch.cat(outputs).index_select(0, order)
+        emissions, order = torch.cat(outputs), np.concatenate(sources).argsort()
+        targets = np.concatenate(list(map(self._targets, docs, golds)))[tokens.kept]
+        is_soft, crf = np.array([isinstance(gold, dict) for gold in golds]), self.network.crf
+        total = torch.zeros(())
+        for chosen, loss in ((~is_soft, crf.loss), (is_soft, crf.soft_loss)):
+            if chosen.any():
+                own = chosen.repeat(tokens.lengths)
+                scores = emissions.index_select(0, torch.as_tensor(order[own]))
+                total = total + loss(scores, _edges(tokens.lengths[chosen]), targets[own])
         # A fixed divisor gives a token the same weight in a batch of short or of long sentences.
-        return self.network.crf.loss(emissions, _edges(tokens.lengths), gold) / 100
+        return total / 100
 
+    def _targets(self, doc: Doc, gold: Gold) -> np.ndarray:
+        """(tokens, tags): a teacher's log-probabilities, or 1 for each tag that may be right."""
+        if isinstance(gold, dict):
+            return soft_tag_scores(gold, self._labels, len(doc))
+        return self._allowed.take([self._tag_ids.get(tag, -1) for tag in gold], axis=0)
+
+    @on_device
     def predict(
         self,
         docs: Sequence[Doc],
         *,
         taken: np.ndarray | None = None,
         min_confidence: float | None = None,
+        encoded: Encoded = None,
     ) -> list[list[Entity]]:
         """taken: for all tokens end to end, whether another entity has that token."""
         found: list[list[Entity]] = [[] for _ in docs]
-        scored = self._score(docs, taken)
+        scored = self._score(docs, encoded, taken)
         _, bonus, temperature, least = self._current()
         least = least if min_confidence is None else min_confidence
         decoded = self._decode(scored, bonus)
@@ -211,6 +243,7 @@ class Tagger(BridgedModule):
                     found[index].append(Entity._make([*entity, confidence]))
         return found
 
+    @on_device
     @torch.inference_mode()
     def calibrate(
         self,
@@ -218,12 +251,13 @@ class Tagger(BridgedModule):
         *,
         judge: Callable[[int, int, int, str], bool | None],
         gold_count: int,
+        encoded: Encoded = None,
     ) -> None:
         """Fit the temperature, and the bonus and least confidence that give the highest F.
 
         `judge` says of a Doc's index and an entity whether it is right, or None if unknown.
         """
-        scored, judge = self._score(docs, None), cache(judge)
+        scored, judge = self._score(docs, encoded, None), cache(judge)
 
         def trial(bonus: float) -> tuple[float, float]:
             """The F with this bonus, and the temperature that goes with it."""
@@ -251,28 +285,29 @@ class Tagger(BridgedModule):
             self._fitted = _Fitted(self.network.crf.transition_scores(), *numbers)
         return self._fitted
 
-    def _score(self, docs: Sequence[Doc], taken: np.ndarray | None) -> _Scored:
-        tokens = self.words(docs)
+    def _score(self, docs: Sequence[Doc], encoded: Encoded, taken: np.ndarray | None) -> _Scored:
+        tokens = self.words(docs, encoded)
         scores = np.empty((len(tokens.rows), len(self._tags)))
-        vectors = tokens.vectors.numpy()
-        for places, real in sentence_grids(tokens):
-            (emissions,) = self._run(vectors.take(tokens.rows[places], axis=0), real.sum(axis=1))
+        for places, lengths, real in sentence_grids(tokens):
+            (emissions,) = self._run(tokens.rows[places], lengths, tokens.vectors)
             scores[places[real]] = emissions[real]
-        if taken is not None:
+        if taken is not None and np.count_nonzero(taken):
             scores[taken[tokens.kept], 1:] = -np.inf
-        doc_starts = np.array(list(accumulate(map(len, docs), initial=0))[:-1])
-        places = tokens.kept.nonzero()[0] - doc_starts.repeat(tokens.lengths)
-        return _Scored(scores, _edges(tokens.lengths), places)
+        doc_starts = list(accumulate(map(len, docs), initial=0))
+        return _Scored(scores, _edges(tokens.lengths), tokens.kept.nonzero()[0], doc_starts)
 
     def _decode(self, scored: _Scored, bonus: float) -> _Decoded:
-        scores, edges, places = scored
+        scores, edges, places, doc_starts = scored
         transitions = self._current().transitions + bonus * self._is_first
         path = viterbi(scores, edges, transitions)
         firsts, lasts = self._is_first[path].nonzero()[0], self._is_last[path].nonzero()[0]
-        indices = edges.searchsorted(firsts, side="right") - 1
-        labels = [self._tags[tag][2:] for tag in path[firsts].tolist()]
-        columns = indices.tolist(), places[firsts].tolist(), (places[lasts] + 1).tolist(), labels
-        return _Decoded(transitions, path, firsts, lasts, list(zip(*columns, strict=True)))
+        entities = []
+        columns = places[firsts].tolist(), places[lasts].tolist(), path[firsts].tolist()
+        for first, last, tag in zip(*columns, strict=True):
+            index = bisect_right(doc_starts, first) - 1
+            start = doc_starts[index]
+            entities.append((index, first - start, last + 1 - start, self._tags[tag][2:]))
+        return _Decoded(transitions, path, firsts, lasts, entities)
 
     def _confidences(self, scored: _Scored, decoded: _Decoded, temperature: float) -> np.ndarray:
         transitions = decoded.transitions / temperature
@@ -280,7 +315,7 @@ class Tagger(BridgedModule):
         return lattice.probabilities(decoded.path, decoded.firsts, decoded.lasts)
 
     def _example(self) -> list[Tensor]:
-        return [torch.zeros(2, 3, self.words.encoder.width), torch.tensor([3, 2])]
+        return [torch.eye(2, 3).long(), torch.tensor([3, 2]), torch.zeros(4, self._input_width)]
 
 
 def _edges(lengths: np.ndarray) -> np.ndarray:

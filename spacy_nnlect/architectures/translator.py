@@ -15,8 +15,10 @@ from thinc.api import Model
 from torch import Tensor
 from torch.nn import functional
 
+from ..bridge.device import on_device
 from ..bridge.layer import torch_layer
 from ..bridge.shim import BridgedModule, Facts
+from ..bridge.threads import one_torch_thread
 from ..networks.attention import Scoring
 from ..networks.recurrent import Cell
 from ..networks.translator import TranslatorNetwork
@@ -110,15 +112,11 @@ class Translator(BridgedModule):
         self._search = Search(
             self.fast_path(self.network, "encode", lambda: [torch.tensor([[1, 2, 3], [1, 2, -1]])]),
             self.fast_path(self.network, "step", self._step_example),
-            [part.numpy() for part in self.network.start_state(1)],
+            [part.numpy(force=True) for part in self.network.start_state(1)],
             np.array(outputs),
             slots,
             facts["max_growth"],
         )
-
-    def warm_up(self) -> None:
-        super().warm_up()
-        self._search([self._speller.encode("a", [], [])], 1, prune=True)
 
     def loss(self, docs: Sequence[Doc], *, golds: Sequence[str], settings: Settings) -> Tensor:
         """Mean cross-entropy a target unit."""
@@ -133,6 +131,8 @@ class Translator(BridgedModule):
         ]
         return functional.cross_entropy(*self._force(pairs), label_smoothing=self._label_smoothing)
 
+    @on_device
+    @one_torch_thread()
     @torch.inference_mode()
     def score_pairs(self, texts: Sequence[tuple[str, str]], settings: Settings) -> list[float]:
         pairs = [self._encode_pair(source, target, settings, None) for source, target in texts]
@@ -146,6 +146,7 @@ class Translator(BridgedModule):
                 scores[index] = -pair_losses.mean().item()
         return scores
 
+    @on_device
     def predict(self, docs: Sequence[Doc], *, settings: Settings = Settings()) -> list[Translation]:  # noqa: B008
         texts = [doc.text for doc in docs]
         parts = [
@@ -201,8 +202,8 @@ class Translator(BridgedModule):
 
     def _force(self, pairs: list[tuple[list[int], list[int]]]) -> tuple[Tensor, Tensor]:
         """Teacher forcing: the logits at every target unit, and the right one's place in them."""
-        sources = torch.from_numpy(pad([[*source, END] for source, _ in pairs]))
-        previous = torch.from_numpy(pad([[END, *target] for _, target in pairs]))
+        sources = torch.as_tensor(pad([[*source, END] for source, _ in pairs]))
+        previous = torch.as_tensor(pad([[END, *target] for _, target in pairs]))
         following = [self._logit_of_unit[unit] for _, target in pairs for unit in (*target, END)]
         return self.network(self.network.encode(sources), previous), torch.tensor(following)
 

@@ -16,7 +16,7 @@ class Variation:
 
     def casings(self, count: int) -> np.ndarray:
         """For each of `count` texts, an index into `words.CASINGS`."""
-        draws = torch.rand(count).numpy()
+        draws = torch.rand(count).numpy(force=True)
         return np.select([draws < self.lower_case, draws > 1 - self.upper_case], [1, 2])
 
     def join(self, lengths: np.ndarray) -> np.ndarray:

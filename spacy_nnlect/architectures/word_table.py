@@ -1,6 +1,5 @@
 """A bounded, thread-safe table of the vectors of words already seen."""
 
-import os
 import threading
 import weakref
 from collections.abc import Callable
@@ -8,6 +7,8 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from torch import Tensor
+
+from ..bridge.processes import after_fork
 
 CAPACITY = 40_000
 _TABLES: "weakref.WeakSet[WordTable]" = weakref.WeakSet()
@@ -57,5 +58,4 @@ def _reset_locked_tables() -> None:
             table.reset()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_reset_locked_tables)
+after_fork(_reset_locked_tables)

@@ -1,8 +1,7 @@
 """From Docs to word vectors, computed once for each distinct word."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -18,12 +17,14 @@ from ..text import word_features as features
 from ..text.vectors import StaticVectors, compress_vectors
 from .word_table import WordTable
 
-EncoderT = TypeVar("EncoderT", bound=CharacterWordEncoder | NgramWordEncoder)
+# From a tok2vec layer, if there is one: each Doc's vectors, (tokens, width).
+Encoded = Sequence[Tensor] | None
 
 CASINGS: tuple[Callable[[str], str], ...] = (str, str.lower, str.upper)
 
 _MAX_FEATURES = 150_000
-_WORDS_AT_ONCE = 2048
+_WORDS_AT_ONCE = 1024
+_FEW_WORDS = 32
 _WHITESPACE_KEY = 0
 
 
@@ -52,43 +53,52 @@ def learn_word_facts(
     }
 
 
-class WordEmbedder(nn.Module, Generic[EncoderT]):
-    """The word encoder, with its features and, for prediction, a table of its results."""
+class WordEmbedder(nn.Module):
+    """The word encoder, with its features and, for prediction, a table of its results.
+
+    With no encoder, the vectors are those that a tok2vec layer has `encoded`.
+    """
 
     def __init__(
         self,
-        facts: Facts,
-        encoder: Callable[..., EncoderT],
-        fast_path: Callable[..., FastPath] | None = None,
+        facts: Facts | None,
+        encoder: Callable[..., CharacterWordEncoder | NgramWordEncoder],
+        fast_path: Callable[..., FastPath],
     ) -> None:
         super().__init__()
-        self._index = features.FeatureIndex(facts["features"])
-        self.static = StaticVectors(facts["vectors"]) if facts["vectors"] else None
-        self.encoder: EncoderT = encoder(
-            rows=len(self._index), vector_width=self.static.width if self.static else 0
-        )
-        self.table = WordTable(self.encoder.width)
-        self._run = fast_path and fast_path(self.encoder, "forward", self._example)
+        self.static = StaticVectors(facts["vectors"]) if facts and facts["vectors"] else None
+        self.encoder, self.width = None, 0
+        if facts:
+            self._index = features.FeatureIndex(facts["features"])
+            vector_width = self.static.width if self.static else 0
+            self.encoder = encoder(rows=len(self._index), vector_width=vector_width)
+            self.width = self.encoder.width
+            self._has_ngrams = isinstance(self.encoder, NgramWordEncoder)
+            self._run = fast_path(self.encoder, "forward", self._example, [self.encoder.table])
+        self.table = WordTable(self.width)
 
-    def forward(self, docs: Sequence[Doc], casings: np.ndarray | None = None) -> Tokens:
+    def __call__(
+        self, docs: Sequence[Doc], encoded: Encoded = None, casings: np.ndarray | None = None
+    ) -> Tokens:
         """casings: in training, for each Doc, the index of its entry in `CASINGS`."""
         arrays = [doc.to_array(ORTH) for doc in docs]
-        orths = np.concatenate(arrays)
-        lengths = np.array([len(array) for array in arrays])
-        spell = partial(_strings, docs)
+        orths = np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
+        lengths = np.fromiter(map(len, arrays), np.int64, len(arrays))
         if self.training:
             distinct, rows = np.unique(orths, return_inverse=True)
-            words = spell(distinct.tolist())
+            words = _strings(docs, distinct.tolist())
             if casings is not None:
                 words, rows = _recase(words, rows, casings.repeat(lengths))
             vectors, keys = self._encode(words)
         else:
             vectors, keys, rows = self.table.look_up(
-                orths.tolist(), lambda missing: self._encode(spell(missing))
+                orths.tolist(), lambda missing: self._encode(_strings(docs, missing))
             )
         keys = keys[rows]
+        if encoded is not None and len(rows):
+            vectors, rows = torch.cat([own for own in encoded if len(own)]), np.arange(len(rows))
         kept = keys != _WHITESPACE_KEY
-        if not kept.all():
+        if np.count_nonzero(kept) < len(kept):
             rows, keys = rows[kept], keys[kept]
             lengths = np.bincount(np.arange(len(docs)).repeat(lengths)[kept], minlength=len(docs))
         return Tokens(vectors, rows, keys, lengths, kept)
@@ -97,31 +107,37 @@ class WordEmbedder(nn.Module, Generic[EncoderT]):
         words = features.normalize(words)
         keys = features.word_keys(words)
         blocks = (slice(at, at + _WORDS_AT_ONCE) for at in range(0, len(words), _WORDS_AT_ONCE))
-        vectors = [torch.empty(len(words), 0)]
-        if self.encoder.width:
-            vectors = [self._vectors(self._inputs(words[block], keys[block])) for block in blocks]
-        keys[[word.isspace() for word in words]] = _WHITESPACE_KEY
-        return torch.cat(vectors), keys
+        vectors = [self._vectors(words[block], keys[block]) for block in blocks]
+        for place, word in enumerate(words):
+            if word.isspace():
+                keys[place] = _WHITESPACE_KEY
+        return torch.cat(vectors) if len(vectors) > 1 else vectors[0], keys
 
-    def _vectors(self, inputs: list[np.ndarray]) -> Tensor:
-        if self._run and not self.training:
-            return torch.from_numpy(self._run(*inputs)[0])
-        vectors: Tensor = self.encoder(*map(torch.from_numpy, inputs))
-        return vectors
+    def _vectors(self, words: list[str], keys: np.ndarray) -> Tensor:
+        if not self.width:
+            return torch.empty(len(words), 0)
+        inputs = self._inputs(words, keys)
+        if self.training:
+            return cast(Tensor, cast(nn.Module, self.encoder)(*map(torch.as_tensor, inputs)))
+        # The graph pads each word's spelling to the longest word's, which torch need not.
+        run = self._run if len(words) <= _FEW_WORDS else self._run.plain
+        return torch.as_tensor(run(*inputs)[0])
 
     def _example(self) -> list[Tensor]:
-        words = ["any", "two"]
-        return list(map(torch.from_numpy, self._inputs(words, features.word_keys(words))))
+        words = ["a", "word"]
+        return list(map(torch.as_tensor, self._inputs(words, features.word_keys(words))))
 
     def _inputs(self, words: list[str], keys: np.ndarray) -> list[np.ndarray]:
-        if isinstance(self.encoder, NgramWordEncoder):
+        own = [keys, features.shape_keys(words)]
+        if self._has_ngrams:
             ngrams, edges = features.ngram_keys(words)
-            spelling = self._index(ngrams)
+            rows = self._index(np.concatenate([*own, ngrams]))
+            spelling = rows[2 * len(words) :]
         else:
             spelling, edges = features.character_windows(words)
-        rows = self._index(np.stack([keys, features.shape_keys(words)], axis=1))
+            rows = self._index(np.concatenate(own))
         vectors = self.static(words) if self.static else np.zeros((len(words), 0), np.float32)
-        return [rows, spelling, edges, vectors]
+        return [rows[: 2 * len(words)].reshape(2, -1).T.copy(), spelling, edges, vectors]
 
 
 def _strings(docs: Sequence[Doc], orths: list[int]) -> list[str]:

@@ -1,69 +1,104 @@
 """The fast path: a method of a torch module, exported to ONNX Runtime."""
 
+import contextlib
 import io
 import os
-import threading
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .device import CPU, current_device
+from .processes import ForkSafeLock
+from .threads import allowed_threads, one_torch_thread
+
 # An export costs about as much as this many calls lose, so a training loop that predicts
 # between its updates stays on the plain path.
 _CALLS_BEFORE_EXPORT = 30
-# On smaller inputs, waking more threads costs more than they save.
-_THREADED_SIZE = 2**15
+# On fewer positions, waking more threads costs more than they save.
+_THREADED_POSITIONS = 256
 _OPSET = 18
 
 # torch's exporter keeps its state in globals.
-_exporting = threading.Lock()
+_exporting = ForkSafeLock()
+
+
+class _Graph(NamedTuple):
+    model: bytes
+    tables: list[np.ndarray]
+    # By process and number of threads: a session, and the place of each input that it uses.
+    sessions: dict[tuple[int, int], tuple[Any, list[tuple[str, int]]]]
+
+
+# Freeing a parent process's session would wait for threads that this process lacks.
+_inherited_sessions: list[Any] = []
 
 
 class FastPath:
-    """Arrays in, a list of arrays out. The graph is made in memory and is never saved.
+    """Arrays or tensors in, a list of arrays out. The graph is made in memory and never saved.
 
     `examples` makes inputs to trace with. Any axis may differ later, except the last axis of
     floats. The method must take its sizes from `shape`, since `len` is traced as a constant.
+    The graph reads the parameters in `tables` where they lie, and holds a copy of the others.
     """
 
     def __init__(
-        self, module: nn.Module, method: str, examples: Callable[[], Sequence[Tensor]]
+        self,
+        module: nn.Module,
+        method: str,
+        examples: Callable[[], Sequence[Tensor]],
+        tables: Sequence[Tensor] = (),
     ) -> None:
-        self._plain = _Method(module, method)
-        self._examples = examples
-        self._sessions: dict[tuple[int, int], Any] = {}
-        self.reset()
+        self._plain = _Method(module, method, len(tables))
+        self._examples, self.tables = examples, tables
+        self._is_on_cpu = current_device() == CPU
+        self._graph: _Graph | None = None
+        self._calls = 0
 
     def reset(self) -> None:
-        """Forget the graph, which holds a copy of the weights."""
-        self._graph: bytes | None = None
-        self._calls = 0
-        # Freeing a parent process's session would wait for threads that this process lacks.
-        self._sessions = {key: s for key, s in self._sessions.items() if key[0] != os.getpid()}
+        sessions = self._graph.sessions.copy() if self._graph else {}
+        _inherited_sessions.extend(own for key, own in sessions.items() if key[0] != os.getpid())
+        self._graph, self._calls = None, 0
 
-    def __call__(self, *arrays: np.ndarray) -> list[np.ndarray]:
-        if self._graph is None:
+    def settle(self) -> None:
+        """The weights are not expected to change, so the next call exports."""
+        self._calls = _CALLS_BEFORE_EXPORT
+
+    def __call__(self, *inputs: Any) -> list[np.ndarray]:
+        graph = self._graph
+        if graph is None:
             self._calls += 1
-            if self._calls < _CALLS_BEFORE_EXPORT:
-                return self.plain(*arrays)
-            self.export()
-        threads = torch.get_num_threads() if arrays[0].size > _THREADED_SIZE else 1
-        session, names = self._sessions.get((os.getpid(), threads)) or self._open(threads)
-        inputs = {name: arrays[int(name[1:])] for name in names}
-        outputs: list[np.ndarray] = session.run(None, inputs)
+            if self._calls < _CALLS_BEFORE_EXPORT or not self._is_on_cpu:
+                return self.plain(*inputs)
+            with _exporting:
+                graph = self._graph = self._graph or self._export()
+        arrays = [own if isinstance(own, np.ndarray) else own.numpy() for own in inputs]
+        first = arrays[0]
+        positions = first.size // (first.shape[-1] if first.dtype.kind == "f" else 1)
+        key = os.getpid(), allowed_threads() if positions > _THREADED_POSITIONS else 1
+        session, places = graph.sessions.get(key) or graph.sessions.setdefault(
+            key, _open(graph.model, threads=key[1])
+        )
+        arrays += graph.tables
+        outputs: list[np.ndarray] = session.run(None, {name: arrays[at] for name, at in places})
         return outputs
 
-    def plain(self, *arrays: np.ndarray) -> list[np.ndarray]:
-        with torch.inference_mode():
-            return [output.numpy() for output in self._plain(*map(torch.from_numpy, arrays))]
+    def plain(self, *inputs: Any) -> list[np.ndarray]:
+        with torch.inference_mode(), one_torch_thread():
+            outputs = self._plain(*map(torch.as_tensor, inputs), *self.tables)
+            return [output.numpy(force=True) for output in outputs]
 
-    def export(self) -> None:
-        graph = io.BytesIO()
-        with _exporting, torch.inference_mode(False), warnings.catch_warnings(action="ignore"):
-            examples = tuple(self._examples())
+    def _export(self) -> _Graph:
+        model = io.BytesIO()
+        with (
+            torch.inference_mode(False),
+            warnings.catch_warnings(action="ignore"),
+            _without_importing_onnx(),
+        ):
+            examples = (*self._examples(), *self.tables)
             axes = {
                 f"x{index}": {
                     axis: f"x{index}_{axis}"
@@ -75,45 +110,48 @@ class FastPath:
             torch.onnx.export(
                 self._plain.eval(),
                 examples,
-                graph,  # type: ignore[arg-type]
+                model,  # type: ignore[arg-type]
                 dynamo=False,
                 opset_version=_OPSET,
                 input_names=list(axes),
                 dynamic_axes=axes,
             )
-        self._graph = graph.getvalue()
-        self._open(1)
-
-    def _open(self, threads: int) -> tuple[Any, list[str]]:
-        """A session, and the inputs that its graph did not drop as unused."""
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
-        # Plans are kept for every shape of input, so they would grow without bound.
-        options.enable_mem_pattern = False
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        session = onnxruntime.InferenceSession(self._graph, options, ["CPUExecutionProvider"])
-        opened = session, [argument.name for argument in session.get_inputs()]
-        return self._sessions.setdefault((os.getpid(), threads), opened)
+        return _Graph(model.getvalue(), [table.detach().numpy() for table in self.tables], {})
 
 
 class _Method(nn.Module):
-    def __init__(self, module: nn.Module, method: str) -> None:
+    """The tracer knows a tensor by its identity, so a parameter among the inputs becomes one."""
+
+    def __init__(self, module: nn.Module, method: str, tables: int) -> None:
         super().__init__()
-        self.module, self.method = module, method
+        self.module, self.method, self.tables = module, method, tables
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
-        outputs = getattr(self.module, self.method)(*inputs)
+        outputs = getattr(self.module, self.method)(*inputs[: len(inputs) - self.tables])
         return (outputs,) if isinstance(outputs, Tensor) else tuple(outputs)
 
 
-def _renew_lock() -> None:
-    """The thread that held the lock does not exist in a forked child."""
-    global _exporting
-    _exporting = threading.Lock()
+def _open(model: bytes, *, threads: int) -> tuple[Any, list[tuple[str, int]]]:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    # Plans are kept for every shape of input, so they would grow without bound.
+    options.enable_mem_pattern = False
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return session, [(own.name, int(own.name[1:])) for own in session.get_inputs()]
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_lock)
+@contextlib.contextmanager
+def _without_importing_onnx() -> Iterator[None]:
+    """That takes most of a second, and only serves to look for custom operators. We have none."""
+    from torch.onnx._internal.torchscript_exporter import onnx_proto_utils as steps
+
+    original = steps._add_onnxscript_fn
+    steps._add_onnxscript_fn = lambda model_bytes, custom_opsets: model_bytes
+    try:
+        yield
+    finally:
+        steps._add_onnxscript_fn = original

@@ -12,8 +12,8 @@ from torch.optim.adam import adam
 class FusedAdam:
     """Thinc's own step clips tensor by tensor, decays biases and can't take sparse gradients."""
 
-    def __init__(self, module: nn.Module, settings: Optimizer) -> None:
-        self.settings = settings
+    def __init__(self, module: nn.Module, settings: Optimizer, rate_factor: float) -> None:
+        self.settings, self._rate_factor = settings, rate_factor
         self.steps = torch.zeros((), dtype=torch.int64)
         self._parameters = list(module.parameters())
         # For each parameter: Adam's two moments and its count of steps.
@@ -76,7 +76,7 @@ class FusedAdam:
             amsgrad=False,
             beta1=self.settings.b1,
             beta2=self.settings.b2,
-            lr=self.settings.learn_rate,
+            lr=self.settings.learn_rate * self._rate_factor,
             weight_decay=decay,
             eps=self.settings.eps,
             maximize=False,

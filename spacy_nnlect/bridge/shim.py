@@ -1,24 +1,24 @@
 """The Thinc shim: builds, steps, averages and saves a torch module."""
 
 import contextlib
-import functools
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
-import safetensors.torch
 import srsly
 import torch
 from thinc.api import Optimizer, Shim
 from torch import Tensor, nn
 
+from .device import computing_on, current_device, on_device
 from .fast_path import FastPath
 from .optimizer import FusedAdam
+from .processes import guard_against_fork, share_the_cores
+from .weights import pack, round_table, unpack
 
 # What `initialize` learned from the data, such as labels and vocabularies, as msgpack can hold it.
 Facts = dict[str, Any]
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MAX_AVERAGE_DECAY = 0.9999
 
 
@@ -30,13 +30,12 @@ class BridgedModule(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
+        self.device = current_device()
         self._fast_paths: list[FastPath] = []
 
-    def fast_path(
-        self, module: nn.Module, method: str, examples: Callable[[], Sequence[Tensor]]
-    ) -> FastPath:
+    def fast_path(self, *arguments: Any) -> FastPath:
         """One that follows this module's weights."""
-        self._fast_paths.append(FastPath(module, method, examples))
+        self._fast_paths.append(FastPath(*arguments))
         return self._fast_paths[-1]
 
     def weights_changed(self) -> None:
@@ -44,10 +43,17 @@ class BridgedModule(nn.Module):
         for path in self._fast_paths:
             path.reset()
 
-    def warm_up(self) -> None:
-        """Do on loading what would hold up the first prediction."""
+    def settle(self) -> None:
+        """After loading, when the weights are unlikely to change."""
         for path in self._fast_paths:
-            path.export()
+            path.settle()
+
+    def round_tables(self) -> None:
+        """Round the large embedding tables, so that they are saved in a quarter of the space."""
+        for path in self._fast_paths:
+            for table in path.tables:
+                round_table(table)
+        self.weights_changed()
 
     def prepare_to_grow(self) -> None:
         """Set the weights from which added labels start. The old ones then get theirs back."""
@@ -61,18 +67,27 @@ class TorchShim(Shim):
     """
 
     def __init__(
-        self, kind: str, build: Callable[[Facts], BridgedModule], migrate: Callable[[Facts], Facts]
+        self,
+        kind: str,
+        build: Callable[[Facts], BridgedModule],
+        migrate: Callable[[Facts], Facts],
+        rate_factor: float = 1.0,
     ) -> None:
         super().__init__(None)
         self.kind = kind
         self.facts: Facts | None = None
         self.module: BridgedModule | None = None
-        self._build, self._migrate = build, migrate
+        self._build, self._migrate, self._rate_factor = build, migrate, rate_factor
         self._adam: FusedAdam | None = None
-        _guard_against_fork()
+        guard_against_fork()
+
+    @property
+    def device(self) -> torch.device:
+        return self.require_module().device
 
     def initialize(self, facts: Facts) -> BridgedModule:
-        return self._adopt(facts, self._build(facts))
+        with computing_on(current_device()):
+            return self._adopt(facts, self._build(facts))
 
     def grow(self, facts: Facts) -> None:
         """Rebuild for new facts. The old weights fill the start of each larger tensor."""
@@ -87,6 +102,7 @@ class TorchShim(Shim):
             raise ValueError(f"The {self.kind} model has not been initialized.")
         return self.module
 
+    @on_device
     def finish_update(self, optimizer: Optimizer) -> None:
         module = self.require_module()
         adam = self._adam_for(optimizer)
@@ -102,6 +118,7 @@ class TorchShim(Shim):
                 else:
                     average.lerp_(weights.detach(), 1 - decay)
 
+    @on_device
     def training_state(self, optimizer: Optimizer) -> dict[str, Tensor]:
         """The live tensors that a run must get back in order to go on where it stopped."""
         module, adam = self.require_module(), self._adam_for(optimizer)
@@ -136,7 +153,7 @@ class TorchShim(Shim):
             module.weights_changed()
 
     def to_bytes(self) -> bytes:
-        weights = None if self.module is None else safetensors.torch.save(self.module.state_dict())
+        weights = None if self.module is None else pack(self.module.state_dict())
         data: bytes = srsly.msgpack_dumps(
             {"kind": self.kind, "format": FORMAT_VERSION, "facts": self.facts, "weights": weights}
         )
@@ -147,36 +164,31 @@ class TorchShim(Shim):
         if saved["kind"] != self.kind:
             raise ValueError(f"these are the weights of {saved['kind']}, not of {self.kind}")
         if saved["facts"] is not None:
-            is_old = saved.get("format", 1) < FORMAT_VERSION
+            is_old = saved.get("format", 1) == 1
             facts = self._migrate(saved["facts"]) if is_old else saved["facts"]
             # Building draws random weights. Loading must not move the caller's random state.
-            with torch.random.fork_rng(devices=[]):
+            with torch.random.fork_rng(devices=[]), computing_on(current_device()):
                 module = self._build(facts)
-            # Buffers that an old format lacks start at values that change nothing.
+            # Buffers that format 1 lacks start at values that change nothing.
             defaults = dict(module.named_buffers()) if is_old else {}
-            module.load_state_dict(defaults | safetensors.torch.load(saved["weights"]))
-            self._adopt(facts, module).warm_up()
+            module.load_state_dict(defaults | unpack(saved["weights"]))
+            self._adopt(facts, module).settle()
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copy gets an id of its own, and so shares no averages with the original.
-        return type(self), (self.kind, self._build, self._migrate), self.to_bytes()
+        arguments = self.kind, self._build, self._migrate, self._rate_factor
+        return type(self), arguments, self.to_bytes()
 
     def __setstate__(self, data: bytes) -> None:
+        share_the_cores()
         self.from_bytes(data)
 
     def _adam_for(self, optimizer: Optimizer) -> FusedAdam:
         if self._adam is None or self._adam.settings is not optimizer:
-            self._adam = FusedAdam(self.require_module(), optimizer)
+            self._adam = FusedAdam(self.require_module(), optimizer, self._rate_factor)
         return self._adam
 
     def _adopt(self, facts: Facts, module: BridgedModule) -> BridgedModule:
         self.facts, self.module, self._adam = facts, module.eval(), None
         return module
-
-
-@functools.cache
-def _guard_against_fork() -> None:
-    """A forked child hangs in torch's thread pool once the parent has used it."""
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=functools.partial(torch.set_num_threads, 1))

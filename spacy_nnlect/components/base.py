@@ -4,6 +4,7 @@ import contextlib
 import copy
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -99,14 +100,11 @@ class NeuralPipe(TrainablePipe):
         losses.setdefault(self.name, 0.0)
         examples = list(examples)
         validate_examples(examples, f"{type(self).__name__}.update")
-        examples = _with_text(examples)
-        pairs = [
-            (example.predicted, gold)
-            for example, gold in zip(examples, self._golds(examples), strict=True)
-            if gold is not None
-        ]
-        if pairs:
-            docs, golds = zip(*pairs, strict=True)
+        if examples:
+            has_text = list(map(_has_text, examples))
+            found = iter(self._golds(list(compress(examples, has_text))))
+            golds = [next(found) if own else None for own in has_text]
+            docs = (example.predicted for example in examples)
             set_dropout_rate(self.model, drop)
             loss, backprop = self.model.begin_update(
                 Batch(docs, golds=golds, **self._training_settings())
@@ -196,7 +194,7 @@ class NeuralPipe(TrainablePipe):
 
     def _training_examples(self, get_examples: GetExamples) -> list[Example]:
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
-        examples = _with_text(get_examples())
+        examples = list(filter(_has_text, get_examples()))
         # Given no data, nlp.initialize() makes up this one example.
         if [example.text for example in examples[:2]] in ([], ["x y z "]):
             raise ValueError(
@@ -255,5 +253,5 @@ class NeuralPipe(TrainablePipe):
 _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RuntimeError, SafetensorError)
 
 
-def _with_text(examples: Iterable[Example]) -> list[Example]:
-    return [eg for eg in examples if not all(token.is_space for token in eg.predicted)]
+def _has_text(example: Example) -> bool:
+    return not all(token.is_space for token in example.predicted)

@@ -37,6 +37,11 @@ class LabelledPipe(NeuralPipe):
         """Fit the probabilities to annotated examples that the model was not trained on."""
         raise NotImplementedError
 
+    def round_tables(self) -> None:
+        """Round the learned embeddings to eight bits, in which they are then saved."""
+        self._require_facts()
+        shim_of(self.model).require_module().round_tables()
+
     def _require_probability(self, setting: str) -> None:
         value = getattr(self, setting)
         if value is not None and not 0 <= value <= 1:

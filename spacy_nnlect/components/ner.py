@@ -12,7 +12,7 @@ from thinc.api import Model
 
 from .. import extensions
 from ..architectures.tagger import Entity, Tagger
-from ..bridge.layer import shim_of
+from ..bridge.layer import encoding, shim_of
 from ..text.tags import OUTSIDE
 from .base import GetExamples, Scorer
 from .labelled import LabelledPipe
@@ -98,10 +98,12 @@ class EntityTagger(LabelledPipe):
             return
         judges = [Judge(example) for example in examples]
         tagger = cast(Tagger, shim_of(self.model).module)
+        docs = [example.predicted for example in examples]
         tagger.calibrate(
-            [example.predicted for example in examples],
+            docs,
             judge=lambda index, *entity: judges[index](*entity),
             gold_count=sum(len(judge.gold) for judge in judges),
+            **encoding(self.model, docs),
         )
 
     def score(self, examples: Iterable[Example], **settings: Any) -> dict[str, Any]:
@@ -123,14 +125,25 @@ class EntityTagger(LabelledPipe):
     def _golds(self, examples: list[Example]) -> Sequence[Any]:
         golds = [_gold_tags(example) for example in examples]
         self._add_labels(tag[2:] for tags in golds for tag in tags if tag and tag != OUTSIDE)
-        return [tags if any(tags) else None for tags in golds]
+        soft = list(map(_soft_tags, examples))
+        self._add_labels(label for own in soft for label in own or ())
+        return [own or (tags if any(tags) else None) for own, tags in zip(soft, golds, strict=True)]
+
+
+def _has_the_gold_tokens(example: Example) -> bool:
+    return np.array_equal(example.predicted.to_array(ORTH), example.reference.to_array(ORTH))
+
+
+def _soft_tags(example: Example) -> dict[str, np.ndarray] | None:
+    soft = extensions.get_soft_tags(example.reference)
+    return soft if soft and _has_the_gold_tokens(example) else None
 
 
 def _gold_tags(example: Example) -> list[str | None]:
     """BILUO tags of the predicted tokens; None where the annotation is missing or misaligned."""
-    doc, reference = example.predicted, example.reference
+    reference = example.reference
     # Aligning would cost a tenth of the training time, and equal tokens need none.
-    if np.array_equal(doc.to_array(ORTH), reference.to_array(ORTH)):
+    if _has_the_gold_tokens(example):
         entities = reference.ents
         outside = (reference.to_array(ENT_IOB) == _IOB_OUTSIDE).tolist()
     else:

@@ -11,7 +11,7 @@ from spacy.training import Example
 from thinc.api import Model
 
 from ..architectures.categorizer import Categories, Categorizer
-from ..bridge.layer import shim_of
+from ..bridge.layer import encoding, shim_of
 from .base import GetExamples, Scorer
 from .labelled import LabelledPipe
 from .metrics import threshold_for_precision
@@ -69,7 +69,7 @@ class TextCategorizer(LabelledPipe):
             [*(labels or []), *(key for cats in annotated for key in cats)]
         )
         if exclusive is None:
-            exclusive = all(map(_adds_up_to_one, annotated))
+            exclusive = all(map(adds_up_to_one, annotated))
         if exclusive and len(labels) < 2:
             raise ValueError(
                 f"Every training text of the component '{self.name}' has the label "
@@ -98,7 +98,8 @@ class TextCategorizer(LabelledPipe):
         # No weighing of the model's labels can account for a text whose label it lacks.
         usable = [index for index, gold in enumerate(golds) if any(gold) or not self.exclusive]
         if usable:
-            self._categorizer.calibrate([docs[i] for i in usable], [golds[i] for i in usable])
+            docs, golds = [docs[i] for i in usable], [golds[i] for i in usable]
+            self._categorizer.calibrate(docs, golds, **encoding(self.model, docs))
 
     def choose_threshold(self, examples: Iterable[Example], precision: float) -> float:
         """Set `threshold` to the lowest at which the answers reach this precision."""
@@ -116,7 +117,8 @@ class TextCategorizer(LabelledPipe):
         if label is not None and label not in self.labels:
             raise ValueError(f"The component '{self.name}' has no label {label!r}: {self.labels}.")
         index = self.labels.index(label) if label else self.predict([doc])[0].best or 0
-        return list(zip(doc, self._categorizer.contributions(doc, index), strict=True))
+        shares = self._categorizer.contributions(doc, index, **encoding(self.model, [doc]))
+        return list(zip(doc, shares, strict=True))
 
     def _explanation_of(self, doc: Doc) -> tuple[str, Any] | None:
         probabilities, best, _ = self.predict([doc])[0]
@@ -147,7 +149,7 @@ class TextCategorizer(LabelledPipe):
         golds = [example.reference.cats for example in examples]
         self._add_labels(set().union(*golds))
         for example, cats in zip(examples, golds, strict=True):
-            if cats and self.exclusive and not _adds_up_to_one(cats):
+            if cats and self.exclusive and not adds_up_to_one(cats):
                 raise ValueError(
                     f"The labels of '{self.name}' are exclusive, but those of "
                     f"{example.text[:60]!r} don't add up to 1. Initialize it with exclusive=False."
@@ -158,5 +160,5 @@ class TextCategorizer(LabelledPipe):
         return [cats.get(label, 0.0) for label in self.labels]
 
 
-def _adds_up_to_one(cats: dict[str, float]) -> bool:
+def adds_up_to_one(cats: dict[str, float]) -> bool:
     return math.isclose(sum(cats.values()), 1, abs_tol=1e-3)

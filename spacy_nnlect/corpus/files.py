@@ -1,12 +1,13 @@
 """Opening users' text files, and the limits on what they hold."""
 
 import gzip
+import hashlib
 import os
 import re
 import sys
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,6 +63,15 @@ def files_in(folder: Path) -> list[Path]:
             part.startswith((".", "~$", "__MACOSX")) for part in path.relative_to(folder).parts
         )
     )
+
+
+def digest_of(paths: Iterable[Path]) -> str:
+    """Of the files' contents, wherever they lie."""
+    digest = hashlib.blake2b()
+    for path in paths:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
 
 
 def read_lines(path: Path | None, encoding: str, *, compose: bool = True) -> Iterator[str]:

@@ -9,7 +9,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from .dropout import Dropout
-from .pooling import Pooling, pool, pool_sum, slots
+from .pooling import Pooling, lengths_of, pool, pool_sum, slots
 from .recurrent import RecurrentEncoder
 from .word_encoder import ACTIVATIONS, Activation, sparse_table
 
@@ -73,11 +73,11 @@ class CategorizerNetwork(nn.Module):
 
     def forward(
         self,
-        words: Tensor,
         tokens: Tensor,
         pairs: Tensor,
         edges: Tensor,
-        features: Tensor | None,
+        words: Tensor,
+        features: Tensor | None = None,
         pair_weights: Tensor | None = None,
     ) -> Tensor:
         """-> logits (members, texts, labels).
@@ -99,7 +99,7 @@ class CategorizerNetwork(nn.Module):
 
     def _pool(self, words: Tensor, tokens: Tensor, edges: Tensor) -> Tensor:
         if self.recurrences:
-            words, tokens = self._recur(words, tokens, edges.diff()), torch.arange(len(tokens))
+            words, tokens = self._recur(words, tokens, lengths_of(edges)), torch.arange(len(tokens))
         elif self.training and self.pooling != "window":
             kept = self.word_dropout(torch.ones(len(tokens))) > 0
             tokens, edges = tokens[kept], functional.pad(kept.cumsum(0), (1, 0))[edges]
@@ -133,4 +133,4 @@ class CategorizerNetwork(nn.Module):
         bag = bag.add(
             pool_sum(self.pairs, pairs, edges, pair_weights, sparse=True), alpha=self.pair_gain
         )
-        return bag * edges.diff().clamp(min=1).rsqrt()[:, None]
+        return bag * lengths_of(edges).float().clamp(min=1).rsqrt()[:, None]

@@ -119,7 +119,7 @@ class CRF(nn.Module):
         self._barrier = np.where(legal, 0.0, -np.inf)
 
     def transition_scores(self) -> np.ndarray:
-        scores: np.ndarray = self.transitions.detach().numpy() + self._barrier
+        scores: np.ndarray = self.transitions.numpy(force=True) + self._barrier
         return scores
 
     def loss(self, emissions: Tensor, edges: np.ndarray, gold: np.ndarray) -> Tensor:
@@ -128,13 +128,33 @@ class CRF(nn.Module):
         emissions, and the mask `gold`: (tokens, tags). Where the annotation is unknown, `gold`
         allows every tag, which marginalises that token out.
         """
-        scores = emissions.detach().numpy()
-        transitions = self.transition_scores() if self._learned else np.zeros_like(self._barrier)
-        free = Lattice(scores, edges, transitions)
+        scores, transitions = emissions.numpy(force=True), self._trained_transitions()
         clamped = Lattice(np.where(gold, scores, -np.inf), edges, transitions)
+        linear, log_partition = self._against(emissions, edges, clamped)
+        return linear - linear.detach() + (log_partition - clamped.log_partition)
+
+    def soft_loss(self, emissions: Tensor, edges: np.ndarray, teacher: np.ndarray) -> Tensor:
+        """The cross-entropy from a teacher's distribution over the legal paths to this one.
+
+        teacher: (tokens, tags) log-probabilities.
+        """
+        target = Lattice(teacher, edges, self._barrier)
+        linear, log_partition = self._against(emissions, edges, target)
+        expected = (target.marginals() * emissions.numpy(force=True)).sum()
+        expected += (target.expected_transitions() * self.transitions.numpy(force=True)).sum()
+        return linear - linear.detach() + float(log_partition - expected)
+
+    def _trained_transitions(self) -> np.ndarray:
+        return self.transition_scores() if self._learned else np.zeros_like(self._barrier)
+
+    def _against(
+        self, emissions: Tensor, edges: np.ndarray, target: Lattice
+    ) -> tuple[Tensor, float]:
+        """A term with the gradient of the loss toward `target`, and the log of all paths' sum."""
+        free = Lattice(emissions.numpy(force=True), edges, self._trained_transitions())
         # The gradient is a difference of expectations, so autograd need not trace the loops.
-        d_emissions = free.marginals() - clamped.marginals()
-        d_transitions = free.expected_transitions() - clamped.expected_transitions()
+        d_emissions = free.marginals() - target.marginals()
+        d_transitions = free.expected_transitions() - target.expected_transitions()
         linear = (emissions * emissions.new_tensor(d_emissions)).sum()
         linear += (self.transitions * emissions.new_tensor(d_transitions)).sum()
-        return linear - linear.detach() + (free.log_partition - clamped.log_partition)
+        return linear, free.log_partition

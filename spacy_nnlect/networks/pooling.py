@@ -24,17 +24,18 @@ def pool_sum(
     sparse: bool = False,
 ) -> Tensor:
     """-> (texts, width). With `sparse`, the gradient of `vectors` is a sparse tensor."""
+    if torch.jit.is_tracing() and weights is None:
+        padded, real = _padded(vectors, tokens, edges)
+        return (real.unsqueeze(1) @ padded).squeeze(1)
     return torch.embedding_bag(vectors, tokens, edges, False, 0, sparse, weights, True)[0]
 
 
 def pool_max(vectors: Tensor, tokens: Tensor, edges: Tensor) -> Tensor:
     """-> (texts, width). As a sparse product, this is 15 times faster than `embedding_bag`."""
     if torch.jit.is_tracing():
-        # ONNX has no sparse tensors. Repeating a text's last token leaves its maximum as it is.
-        starts, lasts = edges[:-1, None], edges[1:, None] - 1
-        longest: Any = (lasts - starts).max() + 1
-        places = torch.minimum(starts + torch.arange(longest), lasts)
-        return functional.embedding(tokens[places], vectors).amax(dim=1)
+        return _padded(vectors, tokens, edges)[0].amax(dim=1)
+    if not vectors.is_cpu:  # Only the CPU has that product.
+        return functional.embedding_bag(tokens, vectors, edges[:-1], mode="max")
     _silence_beta_notice()
     shape = (len(edges) - 1, len(vectors))
     choice = torch.sparse_csr_tensor(
@@ -46,7 +47,7 @@ def pool_max(vectors: Tensor, tokens: Tensor, edges: Tensor) -> Tensor:
 
 def pool(kind: Pooling, vectors: Tensor, tokens: Tensor, edges: Tensor, *, window: int) -> Tensor:
     """-> (texts, `slots(kind, window)`, width)"""
-    starts, ends = edges[:-1, None], edges[1:, None]
+    starts, ends = edges[:-1].unsqueeze(1), edges[1:].unsqueeze(1)
     if kind in ("window", "last"):
         places = starts + torch.arange(window) if kind == "window" else ends - 1
         real = (starts <= places) & (places < ends)
@@ -62,6 +63,24 @@ def pool(kind: Pooling, vectors: Tensor, tokens: Tensor, edges: Tensor, *, windo
 
 def slots(kind: Pooling, window: int) -> int:
     return {"both": 2, "window": window}.get(kind, 1)
+
+
+def lengths_of(edges: Tensor) -> Tensor:
+    """ONNX has no `diff`."""
+    return edges[1:] - edges[:-1]
+
+
+def _padded(vectors: Tensor, tokens: Tensor, edges: Tensor) -> tuple[Tensor, Tensor]:
+    """For ONNX, which has no bags: (texts, longest, width), and (texts, longest) ones where real.
+
+    The padding repeats a text's last token, which leaves its maximum as it is. No text may be
+    empty.
+    """
+    starts, ends = edges[:-1].unsqueeze(1), edges[1:].unsqueeze(1)
+    longest: Any = (ends - starts).max()
+    unclipped = starts + torch.arange(longest)
+    places = torch.minimum(unclipped, ends - 1)
+    return functional.embedding(tokens[places], vectors), (unclipped < ends).float()
 
 
 @functools.cache

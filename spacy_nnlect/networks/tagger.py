@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from .crf import CRF
 from .dropout import Dropout
@@ -38,11 +39,14 @@ class TaggerNetwork(nn.Module):
         self.output = nn.Linear(self.encoder.output_width, len(legal_transitions))
         self.crf = CRF(legal_transitions, learned=crf)
 
-    def forward(self, words: Tensor, lengths: Tensor) -> Tensor:
-        """words: (batch, time, word_width); lengths: (batch,) -> (batch, time, tags)."""
-        inputs = self.input_dropout(self.word_dropout(words))
+    def forward(self, rows: Tensor, lengths: Tensor, words: Tensor) -> Tensor:
+        """rows: (batch, time), of words (words, word_width); lengths: (batch,).
+
+        -> (batch, time, tags)
+        """
+        inputs = self.input_dropout(self.word_dropout(functional.embedding(rows, words)))
         if self.window is not None:
-            inputs = inputs * (torch.arange(words.shape[1]) < lengths[:, None])[:, :, None]
+            inputs = inputs * (torch.arange(rows.shape[1]) < lengths[:, None])[:, :, None]
             inputs = self.window(inputs.transpose(1, 2)).transpose(1, 2).relu()
         emissions: Tensor = self.output(self.dropout(self.encoder(inputs, lengths)))
         return emissions

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from .dropout import Dropout
-from .pooling import pool_max, pool_sum
+from .pooling import lengths_of, pool_max, pool_sum
 
 Activation = Literal["relu", "tanh", "sigmoid"]
 ACTIVATIONS = {"relu": torch.relu, "tanh": torch.tanh, "sigmoid": torch.sigmoid}
@@ -106,7 +106,7 @@ class NgramWordEncoder(nn.Module):
             return ACTIVATIONS[self.activation](layers[0])
         embedded = self.gain * functional.embedding(rows, self.table, sparse=True)
         ngrams = pool_sum(self.table, spelling, edges, sparse=True)
-        ngrams = ngrams * (self.gain * edges.diff().rsqrt())[:, None]
+        ngrams = ngrams * (self.gain * lengths_of(edges).float().rsqrt())[:, None]
         if self.learned is not None:
             own = self.embedding_dropout(embedded[:, :, :cut]).flatten(1)
             layers.append(self.learned(self.dropout(torch.cat([own, ngrams[:, :cut]], dim=1))))

@@ -1,11 +1,13 @@
 """Entity tag schemes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 OUTSIDE = "O"
 _POSITIONS = "BILU"
+# So that some well-formed path is always possible.
+_LEAST_PROBABILITY = 1e-6
 
 
 def biluo_tags(labels: Sequence[str]) -> list[str]:
@@ -39,3 +41,19 @@ def tags_to_spans(tags: Sequence[str]) -> Iterator[tuple[int, int, str]]:
             if label:
                 yield start, index, label
             start, label = index, tag[2:]
+
+
+def soft_tag_scores(
+    probabilities: Mapping[str, np.ndarray], labels: Sequence[str], length: int
+) -> np.ndarray:
+    """(tokens, tags): log-probabilities for `biluo_tags(labels)`.
+
+    probabilities: by label, (tokens, 2) that an entity starts at a token, and that one goes on.
+    """
+    table = np.zeros((length, len(labels), 2))
+    for label, own in probabilities.items():
+        table[:, labels.index(label)] = own
+    outside = 1 - table.sum(axis=(1, 2))
+    tags = np.c_[outside, table[:, :, [0, 1, 1, 0]].reshape(length, -1)]
+    scores: np.ndarray = np.log(tags.clip(min=_LEAST_PROBABILITY))
+    return scores

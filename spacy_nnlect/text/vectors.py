@@ -7,6 +7,7 @@ import numpy as np
 import spacy
 from spacy.strings import get_string_id
 from spacy.vectors import Vectors
+from thinc.api import NumpyOps
 
 # Four bits a number, in even steps of each row's standard deviation. This step size gives
 # the least squared error on normally distributed numbers.
@@ -32,12 +33,13 @@ class StaticVectors:
 
     def __call__(self, words: Sequence[str]) -> np.ndarray:
         if self._floret is not None:
-            return np.asarray(self._floret.get_batch(words))
+            return NumpyOps().asarray2f(self._floret.get_batch(words))
         rows = self._find(words)
         for respell in (str.lower, str.title):
             missing = (rows < 0).nonzero()[0].tolist()
-            if missing:
-                rows[missing] = self._find([respell(words[index]) for index in missing])
+            if not missing:
+                return self._expand(rows)
+            rows[missing] = self._find([respell(words[index]) for index in missing])
         vectors = self._expand(rows)
         vectors[rows < 0] = 0
         return vectors
@@ -47,12 +49,14 @@ class StaticVectors:
 
     def _find(self, words: Sequence[str]) -> np.ndarray:
         keys = np.array([get_string_id(word) for word in words], dtype=np.uint64)
-        places = self._keys.searchsorted(keys) % len(self._keys)
-        return np.where(self._keys[places] == keys, self._rows[places], -1)
+        places = self._keys.searchsorted(keys)
+        rows: np.ndarray = self._rows.take(places, mode="clip")
+        rows[self._keys.take(places, mode="clip") != keys] = -1
+        return rows
 
     def _expand(self, rows: np.ndarray) -> np.ndarray:
-        levels = _LEVELS_OF_BYTE.take(self._codes[rows], axis=0).reshape(len(rows), -1)
-        vectors: np.ndarray = levels[:, : self.width] * self._scales[rows, None]
+        levels = _LEVELS_OF_BYTE.take(self._codes.take(rows, 0), 0).reshape(len(rows), -1)
+        vectors: np.ndarray = levels[:, : self.width] * self._scales.take(rows)[:, None]
         return vectors
 
 
@@ -67,7 +71,7 @@ def load_vectors(pipeline: str) -> Vectors:
 
 def compress_vectors(vectors: Vectors, words: Iterable[str], *, max_rows: int) -> dict[str, Any]:
     """Keep the rows of the `max_rows` most frequent words and of the given training words."""
-    data = np.asarray(vectors.data, dtype=np.float32)
+    data = NumpyOps().asarray2f(vectors.data)
     keys = np.fromiter(vectors.key2row, dtype=np.uint64)
     rows = np.fromiter(vectors.key2row.values(), dtype=np.int64)
     floret = None

@@ -12,13 +12,17 @@ from spacy.strings import get_string_id
 
 # Longer words are spelled by their two ends, which bounds the work on any one token.
 _END_CHARS = 12
-_NGRAM_SIZES = (3, 4, 5)
+_NGRAM_SIZES = np.array([3, 4, 5])
+_NGRAM_PLACES = np.arange(5)
 # Words of one outline have one shape, which spares most calls of spaCy's slow `word_shape`.
 _ASCII_SHAPES = str.maketrans(string.ascii_letters + string.digits, "x" * 26 + "X" * 26 + "0" * 10)
 _LONG_WORD = 100  # From this length on, spaCy gives all words one shape.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+# An n-gram's key is a polynomial of its code points: (places, sizes).
+_NGRAM_EXPONENTS = (_NGRAM_SIZES - _NGRAM_PLACES[:, None]).clip(min=0).astype(np.uint64)
+_NGRAM_FACTORS = _MIXER**_NGRAM_EXPONENTS * (_NGRAM_EXPONENTS > 0)
 # Features that `initialize` did not see share these rows, so later training can learn them.
-_SPARE_ROWS = 4096
+_SPARE_ROWS, _SPARE_SHIFT = 4096, np.uint64(40)
 
 
 class Bags(NamedTuple):
@@ -40,8 +44,10 @@ class FeatureIndex:
 
     def __call__(self, keys: np.ndarray) -> np.ndarray:
         places = self._keys.searchsorted(keys)
-        spare = len(self._keys) + (keys >> np.uint64(40)).view(np.int64) % _SPARE_ROWS
-        return np.where(self._keys[places] == keys, places, spare)
+        new = (self._keys.take(places) != keys).nonzero()[0]
+        if len(new):
+            places[new] = len(self._keys) + (keys[new] >> _SPARE_SHIFT) % _SPARE_ROWS
+        return places
 
 
 def most_frequent_keys(keys: np.ndarray, *, limit: int) -> np.ndarray:
@@ -80,14 +86,9 @@ def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def ngram_keys(words: Sequence[str]) -> Bags:
     """Keys of the lower-case character n-grams of each word (Bojanowski et al. 2017)."""
     code_points, room, edges = _spell([word.lower() for word in words])
-    keys = np.zeros((len(room), len(_NGRAM_SIZES)), dtype=np.uint64)
-    rolling = np.zeros(len(room), dtype=np.uint64)
-    for size in range(1, _NGRAM_SIZES[-1] + 1):
-        rolling = (rolling + code_points[size - 1 : size - 1 + len(room)]) * _MIXER
-        if size in _NGRAM_SIZES:
-            keys[:, _NGRAM_SIZES.index(size)] = rolling
-    fits = room[:, None] >= np.array(_NGRAM_SIZES)
-    return Bags(keys[fits], np.append(0, fits.sum(axis=1).cumsum())[edges])
+    keys = code_points[np.arange(len(room))[:, None] + _NGRAM_PLACES] @ _NGRAM_FACTORS
+    fits = room[:, None] >= _NGRAM_SIZES
+    return Bags(keys[fits], fits.nonzero()[0].searchsorted(edges))
 
 
 def character_windows(words: Sequence[str]) -> Bags:
@@ -106,6 +107,6 @@ def _spell(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     ]
     lengths = np.array([0, *map(len, marked)], dtype=np.int64)
     edges = lengths.cumsum()
-    padded = "".join(marked) + "\0" * _NGRAM_SIZES[-1]
+    padded = "".join(marked) + "\0" * len(_NGRAM_PLACES)
     code_points = np.frombuffer(padded.encode("utf-32-le"), dtype="<u4").astype(np.uint64)
     return code_points, edges.repeat(lengths) - np.arange(edges[-1]), edges

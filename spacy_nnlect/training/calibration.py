@@ -1,9 +1,11 @@
 """Calibrating a pipeline's components just before it is saved."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any, cast
 
 from spacy.language import Language
+from spacy.training import Example
 from spacy.util import registry, resolve_dot_names
 
 from ..components.labelled import LabelledPipe
@@ -28,8 +30,23 @@ def _calibrate(nlp: Language, *, target_precision: float | None) -> Language:
     for name, pipe in nlp.pipeline:
         is_frozen = name in config["training"]["frozen_components"]
         if isinstance(pipe, LabelledPipe | LanguageModelScorer) and not is_frozen:
-            pipe.calibrate(dev_corpus(nlp))
+            if isinstance(pipe, LabelledPipe):
+                pipe.round_tables()
+            examples = list(_as_heard_by(name, nlp, dev_corpus(nlp)))
+            pipe.calibrate(examples)
             if target_precision and isinstance(pipe, TextCategorizer):
-                pipe.choose_threshold(dev_corpus(nlp), target_precision)
+                pipe.choose_threshold(examples, target_precision)
                 pipe.write_settings(nlp.get_pipe_config(name))
     return nlp
+
+
+def _as_heard_by(name: str, nlp: Language, examples: Iterable[Example]) -> Iterable[Example]:
+    """With the output of any tok2vec or transformer that this component listens to."""
+    for _, upstream in nlp.pipeline:
+        if name in getattr(upstream, "listening_components", ()):
+            examples = list(examples)
+            docs = cast(Any, upstream).pipe(example.predicted.copy() for example in examples)
+            examples = [
+                Example(doc, own.reference) for doc, own in zip(docs, examples, strict=True)
+            ]
+    return examples

@@ -12,11 +12,11 @@ from ..components.base import NeuralPipe
 from ..components.labelled import LabelledPipe
 from ..corpus.documents import Task
 from ..corpus.labels import check_against_model
-from .recipe import build_config
+from .recipe import Configs, build_config
 
 
 def continue_from(
-    pipeline: str | Path, task: Task, *, config: str | Path | None, overrides: Mapping[str, Any]
+    pipeline: str | Path, task: Task, *, config: Configs, overrides: Mapping[str, Any]
 ) -> Language:
     """The pipeline with the task's recipe. Its other components stay as they are."""
     for setting in overrides:
@@ -27,8 +27,12 @@ def continue_from(
     if len(ours) != 1:
         raise ValueError(f"--from needs one nnlect_{task} in {pipeline}, which has {len(ours)}.")
     ((name, pipe),) = ours.items()
-    units = nlp.get_pipe_config(name)["model"].get("units")
-    recipe = build_config(task, units=units, prefix=pipe.prefix, config=config, overrides=overrides)
+    model = nlp.get_pipe_config(name)["model"]
+    shape = {"units": model.get("units"), "prefix": pipe.prefix}
+    # The plain recipe's learning rate would wreck a transformer.
+    if "transformer" in (model.get("tok2vec") or {}).get("@architectures", ""):
+        shape["transformer"] = name
+    recipe = build_config(task, **shape, config=config, overrides=overrides)
     own = nlp.config
     others_scores = dict.fromkeys(own["training"]["score_weights"])
     for section in ("paths", "system", "corpora", "training", "initialize"):
@@ -36,6 +40,12 @@ def continue_from(
     own["initialize"]["components"] = {}
     own["training"]["score_weights"] = others_scores | recipe["training"]["score_weights"]
     own["training"]["frozen_components"] = [other for other in nlp.component_names if other != name]
+    # Other components may listen to the same encoder, so it stays as it is too.
+    own["training"]["annotating_components"] = [
+        other
+        for other, upstream in nlp.pipeline
+        if name in getattr(upstream, "listening_components", ())
+    ]
 
     filled = nlp.config.interpolate()
     fix_random_seed(filled["training"]["seed"])

@@ -14,7 +14,7 @@ from .budget import TimeBudget
 from .continuation import continue_from
 from .output import require_free
 from .progress import can_resume
-from .recipe import build_config
+from .recipe import Configs, build_config
 from .run import Run
 
 
@@ -26,13 +26,14 @@ def train(
     dev: str | Path | None = None,
     lang: str | None = None,
     vectors: str | Path | None = None,
+    transformer: str | Path | None = None,
     minutes: float | None = None,
     seed: int | None = None,
     units: UnitKind | None = None,
     pretokenized: bool = False,
     prefix: str = "",
     target_precision: float | None = None,
-    config: str | Path | None = None,
+    config: Configs = None,
     overrides: Mapping[str, Any] | None = None,
     overwrite: bool = False,
     resume: bool = False,
@@ -49,6 +50,8 @@ def train(
         require_free(output, overwrite=overwrite, resume=resume)
     if vectors and task == "translator":
         raise ValueError("The translator takes no pretrained vectors.")
+    if vectors and transformer:
+        raise ValueError("A transformer takes the place of word vectors. Leave --vectors out.")
     paths = {"paths.train": train, "paths.dev": dev, "paths.vectors": vectors}
     settings: dict[str, Any] = {name: str(path) for name, path in paths.items() if path}
     if seed is not None:
@@ -59,15 +62,20 @@ def train(
         settings["training.before_to_disk.target_precision"] = target_precision
     settings |= overrides or {}
     if start_from:
-        fixed = {"--lang": lang, "--vectors": vectors, "--units": units, "--prefix": prefix}
-        for option, value in (fixed | {"--pretokenized": pretokenized}).items():
+        fixed: dict[str, Any] = {
+            "--lang": lang,
+            "--vectors": vectors,
+            "--units": units,
+            "--prefix": prefix,
+        }
+        fixed |= {"--transformer": transformer, "--pretokenized": pretokenized}
+        for option, value in fixed.items():
             if value:
                 raise ValueError(f"With --from, the pipeline settles {option}. Leave it out.")
         nlp = continue_from(start_from, task, config=config, overrides=settings)
     else:
         shape: dict[str, Any] = {"lang": lang, "units": units, "pretokenized": pretokenized}
-        nlp = init_nlp(
-            build_config(task, **shape, prefix=prefix, config=config, overrides=settings)
-        )
+        shape |= {"prefix": prefix, "transformer": transformer}
+        nlp = init_nlp(build_config(task, **shape, config=config, overrides=settings))
     Run(nlp, output, budget).train(resume=resume)
     return spacy.load(output)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,14 @@ from typing import Any
 import safetensors.torch
 import torch
 from spacy.language import Language
-from thinc.api import Optimizer
+from spacy.pipeline import TrainablePipe
+from thinc.api import Model, Optimizer, PyTorchShim, xp2torch
 from torch import Tensor
 
 from ..bridge.layer import shim_of
 from ..components.base import NeuralPipe
 from ..corpus.documents import files_under
+from ..corpus.files import digest_of
 from .output import PROGRESS_FILE, write_whole
 
 HISTORY_FILE = "history.json"
@@ -32,6 +35,7 @@ class Progress:
 
     def save(self, output: Path, nlp: Language, optimizer: Optimizer) -> None:
         tensors = _live_tensors(nlp, optimizer) | {"random": torch.get_rng_state()}
+        tensors = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
         data = safetensors.torch.save(tensors, {"progress": json.dumps(asdict(self))})
         write_whole(output / PROGRESS_FILE, data)
 
@@ -71,17 +75,31 @@ def identify(nlp: Language) -> str:
     for _, pipe in nlp.pipeline:
         digest.update(shim_of(pipe.model).to_bytes() if isinstance(pipe, NeuralPipe) else b"")
     for source in (config["paths"]["train"], config["paths"]["dev"]):
-        for path in files_under(source) if source else ():
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "blake2b").digest())
+        digest.update(digest_of(files_under(source) if source else ()).encode())
     return digest.hexdigest()
 
 
 def _live_tensors(nlp: Language, optimizer: Optimizer) -> dict[str, Tensor]:
-    frozen = nlp.config["training"]["frozen_components"]
-    return {
-        f"{name}.{key}": tensor
-        for name, pipe in nlp.pipeline
-        if isinstance(pipe, NeuralPipe) and name not in frozen
-        for key, tensor in shim_of(pipe.model).training_state(optimizer).items()
-    }
+    tensors: dict[str, Tensor] = {}
+    for name, pipe in nlp.pipeline:
+        if (
+            isinstance(pipe, TrainablePipe)
+            and name not in nlp.config["training"]["frozen_components"]
+        ):
+            own = dict(_foreign_weights(pipe.model))
+            if isinstance(pipe, NeuralPipe):
+                own |= shim_of(pipe.model).training_state(optimizer)
+            tensors |= {f"{name}.{key}": tensor for key, tensor in own.items()}
+    return tensors
+
+
+def _foreign_weights(model: Model[Any, Any]) -> Iterator[tuple[str, Tensor]]:
+    """Those of Thinc's own layers and of transformers. Their optimizer state starts anew."""
+    for place, node in enumerate(model.walk()):
+        for name in filter(node.has_param, node.param_names):
+            yield f"node{place}.{name}", xp2torch(node.get_param(name))
+        for shim in node.shims:
+            if isinstance(shim, PyTorchShim):
+                yield from (
+                    (f"node{place}.{n}", own.data) for n, own in shim._model.named_parameters()
+                )

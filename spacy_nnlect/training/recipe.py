@@ -1,7 +1,8 @@
 """The default training config of each task."""
 
 import configparser
-from collections.abc import Mapping
+import importlib.util
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,9 @@ from thinc.api import Config
 from ..corpus.documents import TASKS, WHITESPACE_TOKENIZER, Task
 from ..extensions import prefixed
 from ..text.units import UnitKind
+
+# Files to lay over the recipe, each over those before it.
+Configs = str | Path | Sequence[str | Path] | None
 
 _RECIPES = Path(__file__).with_name("recipes")
 _SECTION_ORDER = (
@@ -27,21 +31,22 @@ def build_config(
     units: UnitKind | None = None,
     pretokenized: bool = False,
     prefix: str = "",
-    config: str | Path | None = None,
+    transformer: str | Path | None = None,
+    config: Configs = None,
     overrides: Mapping[str, Any] | None = None,
 ) -> Config:
-    """The complete config: the recipe, then the `config` file, the options and `overrides`."""
-    if task not in TASKS:
-        raise ValueError(f"The task must be one of {', '.join(TASKS)}, not {task!r}.")
-    if units and task not in ("lm", "translator"):
-        raise ValueError(f"Units are a setting of lm and translator, not of {task}.")
+    """The complete config: the recipe, then the `config` files, the options and `overrides`."""
+    _check_task(task, units)
     factory = f"nnlect_{task}"
     component = f"components.{factory}"
     names = ["common", task, f"{task}_{units}"]
+    names += ["transformer", f"{task}_transformer"] if transformer else []
     recipes = filter(Path.exists, (_RECIPES / f"{name}.cfg" for name in names))
-    files = [*recipes, *([Path(config)] if config else [])]
+    files = [*recipes, *config_files(config)]
     merged = DEFAULT_CONFIG.merge({"components": {factory: {"factory": factory}}})
     merged["components"][factory] |= Config(Language.get_factory_meta(factory).default_config)
+    if transformer:
+        merged["components"][factory]["model"]["tok2vec"] = _transformer_layer(task, transformer)
     for file in files:
         merged = merged.merge(_read(file))
 
@@ -62,6 +67,29 @@ def build_config(
     _check_counts(merged)
     _rename_scores(merged, factory)
     return load_model_from_config(merged, auto_fill=True).config
+
+
+def config_files(config: Configs) -> list[Path]:
+    return list(map(Path, [config] if isinstance(config, str | Path) else config or ()))
+
+
+def _transformer_layer(task: Task, name: str | Path) -> dict[str, Any]:
+    """Inside the component, so that it can move to another pipeline and leaves nothing on Docs."""
+    if task not in ("textcat", "ner"):
+        raise ValueError(f"A transformer can be the encoder of textcat and ner, not of {task}.")
+    if importlib.util.find_spec("spacy_transformers") is None:
+        raise ImportError("--transformer needs an extra: pip install 'spacy_nnlect[transformers]'")
+    return {
+        "@architectures": "spacy-transformers.Tok2VecTransformer.v3",
+        "name": str(name),
+        "tokenizer_config": {},
+        "get_spans": {
+            "@span_getters": "spacy-transformers.strided_spans.v1",
+            "window": 128,
+            "stride": 96,
+        },
+        "pooling": {"@layers": "reduce_mean.v1"},
+    }
 
 
 def format_config(config: Config) -> str:
@@ -100,6 +128,13 @@ def _set(config: Config, dotted: str, value: Any) -> None:
     if path[0] in ("paths", "system") and name not in section:
         raise _unknown_setting(dotted)
     section[name] = value
+
+
+def _check_task(task: Task, units: UnitKind | None) -> None:
+    if task not in TASKS:
+        raise ValueError(f"The task must be one of {', '.join(TASKS)}, not {task!r}.")
+    if units and task not in ("lm", "translator"):
+        raise ValueError(f"Units are a setting of lm and translator, not of {task}.")
 
 
 def _check_names(config: Config, factory: str) -> None:

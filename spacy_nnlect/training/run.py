@@ -19,6 +19,8 @@ from spacy.training.loop import (
 )
 from spacy.util import registry, resolve_dot_names
 
+from ..bridge.threads import TrainingThreads
+from ..components.labelled import LabelledPipe
 from .budget import TimeBudget
 from .output import PROGRESS_FILE, clear_staging, save_pipeline
 from .progress import Progress, can_resume, identify
@@ -39,6 +41,11 @@ class Run:
         )
         self.optimizer = self.settings["optimizer"]
         self.progress = Progress(identify(nlp))
+        # The categorizer's and the tagger's own operations are too small to share out.
+        is_small = all(
+            isinstance(pipe, LabelledPipe) and not pipe.model.layers for _, pipe in nlp.pipeline
+        )
+        self.threads = TrainingThreads(are_of_use=not is_small)
         if self.settings["max_steps"] <= 0 or self.settings["eval_frequency"] <= 0:
             raise ValueError("training.max_steps and training.eval_frequency must be positive.")
         dropout = self.settings["dropout"]
@@ -71,6 +78,7 @@ class Run:
             raise
         finally:
             close_log()
+            self.threads.restore()
         (self.output / PROGRESS_FILE).unlink(missing_ok=True)
         print(f"Kept step {self.progress.best_step:,} in {self.output}")
 
@@ -133,7 +141,9 @@ class Run:
         recent: list[float] = []
         spacing, next_point = settings["max_steps"] / _LOSS_POINTS, 0.0
         since_row: dict[str, list[float]] = {}
+        self.threads.adjust()
         for _, info, _ in steps:
+            self.threads.adjust()
             progress.updates += 1
             progress.position += 1
             recent.append(sum(info["losses"].values()))

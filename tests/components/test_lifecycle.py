@@ -234,9 +234,9 @@ def test_a_bad_weights_file_is_named(nlp, task, damage, tmp_path):
 def test_a_newer_format_is_refused(nlp, task, tmp_path):
     nlp.to_disk(tmp_path)
     file = tmp_path / f"nnlect_{task}" / "cfg"
-    assert srsly.read_json(file)["format_version"] == 2
-    srsly.write_json(file, {"format_version": 3})
-    with pytest.raises(ValueError, match="format version is 3"):
+    assert srsly.read_json(file)["format_version"] == 3
+    srsly.write_json(file, {"format_version": 4})
+    with pytest.raises(ValueError, match="format version is 4"):
         spacy.load(tmp_path)
 
 
