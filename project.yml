@@ -26,6 +26,16 @@ vars:
   lm_minutes: 0.45
   translator_minutes: 2.0
   dates_minutes: 3
+  # For the workflow `distill`: ner or textcat, a spaCy pipeline or Hugging Face model, and text.
+  distill_task: "ner"
+  teacher: "dslim/bert-base-NER"
+  unlabelled: "assets/starter/lm/train.txt"
+  # Annotated files to train and to evaluate on, if there are any.
+  distill_gold: ""
+  distill_dev: ""
+  # Scarce text gets variants up to this many words. Raise it for real use; the command's is 500,000.
+  augment_to: 60000
+  distill_minutes: 5
   host: "https://raw.githubusercontent.com"
   # In the `corpora` workflow, these replace the variables above that you did not override.
   corpora:
@@ -84,6 +94,8 @@ workflows:
     - make-dates
     - train-dates
     - show-dates
+  distill:
+    - train-student
 
 commands:
   - name: convert
@@ -265,3 +277,12 @@ commands:
       - "python scripts/show_dates.py training/dates"
     deps:
       - "training/dates"
+
+  - name: train-student
+    help: "Have the teacher label the text, train a student on that, and compare the two"
+    script:
+      - >-
+        python -m spacy_nnlect distill ${vars.distill_task} --teacher '${vars.teacher}'
+        --text '${vars.unlabelled}' --gold '${vars.distill_gold}' --dev '${vars.distill_dev}'
+        --output training/${vars.name}-student --augment-to ${vars.augment_to} --lang ${vars.lang}
+        --vectors '${vars.vectors}' --minutes ${vars.distill_minutes} --overwrite

@@ -4,9 +4,18 @@ from .components import lm, ner, textcat  # noqa: F401  (importing registers the
 from .components.translator import translation_example
 from .corpus.texts import check_text
 from .display.render import render
+from .distillation.driver import distill
 from .extensions import to_json
 from .text.hand_features import HandFeatures
 from .training.driver import train
 
-__all__ = ["HandFeatures", "check_text", "render", "to_json", "train", "translation_example"]
-__version__ = "0.2.0"
+__all__ = [
+    "HandFeatures",
+    "check_text",
+    "distill",
+    "render",
+    "to_json",
+    "train",
+    "translation_example",
+]
+__version__ = "0.3.0"

@@ -17,6 +17,12 @@ def test_the_files_in_configs_are_the_commands_output(task):
     assert run("config", task) == written, "Run `make configs`."
 
 
+@pytest.mark.parametrize("task", ["textcat", "ner"])
+def test_so_are_those_for_a_transformer(task):
+    written = (toy.ROOT / "configs" / f"{task}_transformer.cfg").read_text()
+    assert run("config", task, "--transformer", "distilbert/distilbert-base-uncased") == written
+
+
 def test_train_takes_options_a_config_and_overrides(data, tmp_path):
     (tmp_path / "mine.cfg").write_text("[training]\ndropout = 0.05\nmax_steps = 99\n")
     run(

@@ -104,6 +104,13 @@ def test_the_workflow_dates(project):
     assert "July 20th 1969" in printed
 
 
+def test_the_workflow_distill(project, pipeline, data):
+    variables = {"teacher": pipeline, "unlabelled": data["lm"], "distill_minutes": 0.15}
+    printed = run(project, "distill", distill_task="textcat", augment_to=0, **variables).stdout
+    assert "Agreement (accuracy)" in printed
+    assert set(spacy.load(project / "training" / "demo-student")("Hi").cats) == set(toy.VERBS)
+
+
 def test_generated_dates_are_right_and_none_straddles_the_parts():
     parts = script("make_dates")["make_pairs"](dict.fromkeys(["train", "dev", "test"], 2000))
     train, dev, test = ({iso for _, iso in part} for part in parts.values())

@@ -16,6 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("train", context_settings=options.TAKES_OVERRIDES)(training.train_command)
+app.command("distill", context_settings=options.TAKES_OVERRIDES)(training.distill_command)
 app.command("evaluate")(using.evaluate_command)
 app.command("predict")(using.predict_command)
 app.command("filter")(using.filter_command)

@@ -4,13 +4,22 @@ import functools
 import inspect
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
+import spacy
 from typer import Argument, Option
 
 from ..corpus.documents import Task
 from ..corpus.files import ReadOptions
 from ..text.units import UnitKind
+
+
+def _choose_gpu(gpu_id: int) -> int:
+    if gpu_id >= 0:
+        spacy.require_gpu(gpu_id)
+    return gpu_id
+
 
 DATA_HELP = "A data file or folder. For the translator, also two aligned files as SOURCE,TARGET."
 
@@ -22,6 +31,16 @@ Pretokenized = Annotated[bool, Option("--pretokenized", help="Cut tokens at whit
 Prefix = Annotated[str, Option(help="Goes in front of the names of extensions and scores.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier output.")]
 Processes = Annotated[int, Option(help="Worker processes, or -1 for one for each core.")]
+Scheduler = Annotated[str | None, Option(help="Address of a Dask cluster that shares the files.")]
+Output = Annotated[Path, Option(help="Folder for the best pipeline.")]
+Vectors = Annotated[str | None, Option(help="A pipeline with word vectors.")]
+Transformer = Annotated[
+    str | None, Option(help="For textcat and ner: an encoder's Hugging Face name or folder.")
+]
+Seed = Annotated[int | None, Option(help="Random seed. Default: 0.")]
+Config = Annotated[list[Path] | None, Option(help="A config to lay over the recipe, or several.")]
+Resume = Annotated[bool, Option("--resume", help="Go on with a run that was stopped.")]
+GpuId = Annotated[int, Option("--gpu-id", callback=_choose_gpu, help="A GPU, or -1 for the CPU.")]
 
 TAKES_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
 

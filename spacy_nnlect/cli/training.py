@@ -10,6 +10,8 @@ from typer import Argument, Option
 
 from ..corpus.documents import WHITESPACE_TOKENIZER
 from ..corpus.files import ReadOptions
+from ..distillation.driver import AUGMENT_TO, distill
+from ..distillation.opinions import StudentTask
 from ..operations.convert import convert
 from ..training.driver import train
 from ..training.recipe import build_config, format_config
@@ -23,24 +25,26 @@ def train_command(
     context: typer.Context,
     task: options.TaskArgument,
     data: Annotated[str, Argument(metavar="TRAIN", help=options.DATA_HELP)],
-    output: Annotated[Path, Option(help="Folder for the best pipeline.")],
+    output: options.Output,
     reading: ReadOptions,
     dev: Annotated[str | None, Option(help="Development data. Default: a tenth of TRAIN.")] = None,
     lang: options.Lang = None,
-    vectors: Annotated[str | None, Option(help="A pipeline with word vectors.")] = None,
+    vectors: options.Vectors = None,
+    transformer: options.Transformer = None,
     minutes: Annotated[float | None, Option(help="Finish within this time.")] = None,
-    seed: Annotated[int | None, Option(help="Random seed. Default: 0.")] = None,
+    seed: options.Seed = None,
     units: options.Units = None,
     pretokenized: options.Pretokenized = False,
     prefix: options.Prefix = "",
     target_precision: Annotated[
         float | None, Option(help="For textcat: abstain so that answers reach this precision.")
     ] = None,
-    config: Annotated[Path | None, Option(help="A config to lay over the recipe.")] = None,
+    config: options.Config = None,
     start_from: Annotated[
         str | None, Option("--from", help="A trained pipeline to go on from.")
     ] = None,
-    resume: Annotated[bool, Option("--resume", help="Go on with a run that was stopped.")] = False,
+    resume: options.Resume = False,
+    gpu_id: options.GpuId = -1,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a component. Any config value can be set too, as in --training.dropout 0.2.
@@ -62,6 +66,7 @@ def train_command(
         dev=dev,
         lang=lang,
         vectors=vectors,
+        transformer=transformer,
         minutes=minutes,
         seed=seed,
         units=units,
@@ -74,6 +79,61 @@ def train_command(
         resume=resume,
         start_from=start_from,
     )
+
+
+@options.reads_files("encoding", "text_column", "label_column", "label_separator", "sheet")
+def distill_command(
+    context: typer.Context,
+    task: Annotated[StudentTask, Argument(help="The student.")],
+    teacher: Annotated[str, Option(help="A spaCy pipeline, or a Hugging Face model.")],
+    text: Annotated[Path, Option(help="Unlabelled text: a file or a folder of them.")],
+    output: options.Output,
+    reading: ReadOptions,
+    gold: Annotated[str | None, Option(help="Annotated data to train on too.")] = None,
+    dev: Annotated[str | None, Option(help="Annotated development data.")] = None,
+    augment_to: Annotated[
+        int, Option(min=0, help="Add variants of the text up to this many words.")
+    ] = AUGMENT_TO,
+    label_map: Annotated[
+        list[str] | None, Option(help="TEACHER=YOURS renames a label, and TEACHER= drops it.")
+    ] = None,
+    cache: Annotated[
+        Path | None, Option(help="Folder for the teacher's labels. Default: OUTPUT-cache.")
+    ] = None,
+    lang: options.Lang = None,
+    vectors: options.Vectors = None,
+    minutes: Annotated[float | None, Option(help="Train the student within this time.")] = None,
+    seed: options.Seed = None,
+    config: options.Config = None,
+    resume: options.Resume = False,
+    gpu_id: options.GpuId = -1,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train a fast component on a teacher's labels for your text. Config values can be set too.
+
+    Example: python -m spacy_nnlect distill ner --teacher dslim/bert-base-NER --text news.txt
+    --output model
+    """
+    if malformed := [pair for pair in label_map or () if "=" not in pair]:
+        raise ValueError(f"--label-map takes TEACHER=YOURS, not {malformed[0]!r}.")
+    _, comparison = distill(
+        *(task, teacher, text, output),
+        gold=gold,
+        dev=dev,
+        augment_to=augment_to,
+        label_map=dict(pair.split("=", 1) for pair in label_map or ()),
+        cache=cache,
+        reading=reading,
+        lang=lang,
+        vectors=vectors,
+        minutes=minutes,
+        seed=seed,
+        config=config,
+        overrides=options.parse_overrides(context.args),
+        overwrite=overwrite,
+        resume=resume,
+    )
+    print(comparison)
 
 
 @options.reads_files()
@@ -105,6 +165,7 @@ def config_command(
     units: options.Units = None,
     pretokenized: options.Pretokenized = False,
     prefix: options.Prefix = "",
+    transformer: options.Transformer = None,
 ) -> None:
     """Print a task's complete recipe, for `spacy train` or for `train --config`.
 
@@ -116,10 +177,11 @@ def config_command(
         units=units,
         pretokenized=pretokenized,
         prefix=prefix,
+        transformer=transformer,
         overrides=options.parse_overrides(context.args),
     )
     print(
-        f"# The recipe for nnlect_{task}, written by `python -m spacy_nnlect config {task}`.\n"
+        f"# The recipe for nnlect_{task}, written by `python -m spacy_nnlect config`.\n"
         "# Where training.max_steps and training.eval_frequency are 0, the callback in\n"
         "# [initialize.after_init] sets them, and the schedule's steps, from the data's size.\n\n"
         + format_config(config)

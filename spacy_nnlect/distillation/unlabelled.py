@@ -1,0 +1,58 @@
+"""The user's unlabelled text, as the Docs that the teacher reads."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..corpus.documents import files_of, read_docs
+from ..corpus.files import CorpusError, ReadOptions, files_in
+from ..corpus.texts import read_records
+from ..text.segmentation import bounded_parts, sentences
+from .opinions import StudentTask
+
+_MAX_SENTENCE_CHARS = 1000
+
+
+def read_unlabelled(
+    task: StudentTask, source: str | Path, nlp: Language, options: ReadOptions
+) -> list[Doc]:
+    """Each line or row once. For ner, each of its sentences."""
+    texts = list(dict.fromkeys(filter(None, map(str.strip, _texts(source, nlp, options)))))
+    if not texts:
+        raise CorpusError(source, "found no text.")
+    if task == "ner":
+        cut = (own for text in texts for own in _sentences(nlp.make_doc(text)))
+        texts = list(dict.fromkeys(cut))
+    return list(map(nlp.make_doc, texts))
+
+
+def without(docs: Iterable[Doc], others: Iterable[Doc]) -> list[Doc]:
+    """Those with other letters than any of `others`, whatever their case and tokenization."""
+
+    def letters(doc: Doc) -> str:
+        return "".join(doc.text.casefold().split())
+
+    taken = set(map(letters, others))
+    return [doc for doc in docs if letters(doc) not in taken]
+
+
+def _texts(source: str | Path, nlp: Language, options: ReadOptions) -> Iterator[str]:
+    (top,) = files_of(source, may_be_pair=False)
+    for path in files_in(top):
+        if path.suffix == ".spacy":
+            yield from (doc.text for doc in read_docs(None, path, nlp, options))
+            continue
+        for record in read_records(path, options):
+            if record.fault and (record.fields or record.raw.strip()):
+                raise CorpusError(path, record.fault, record.line)
+            yield record.text
+
+
+def _sentences(doc: Doc) -> Iterator[str]:
+    text = doc.text
+    for extent in sentences(doc, text):
+        yield from (
+            text[a:b] for a, b in bounded_parts(text, extent, max_chars=_MAX_SENTENCE_CHARS)
+        )
