@@ -3,21 +3,24 @@
 import io
 import json
 import sys
+from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal, TextIO
 
 import spacy
+from spacy.language import Language
 from typer import Argument, Exit, Option
 
 from ..corpus.documents import Task, files_under
 from ..corpus.files import ReadOptions, format_of
-from ..corpus.texts import read_records
+from ..corpus.texts import Record, read_records
 from ..display.plain_text import describe_scores
 from ..operations import predict
 from ..operations.evaluate import evaluate, write_report
 from ..operations.filter import Criteria, filter_corpus
-from ..operations.filter_scores import load_language_model
+from ..operations.filter_scores import language_model_of
+from ..operations.predict_shards import predict_shards
 from ..operations.progress_bar import show_progress
 from ..operations.workers import start_workers
 from ..operations.writing import require_absent, whole_file
@@ -32,6 +35,7 @@ def evaluate_command(
     task: Annotated[Task | None, Option(help="Score only this kind of component.")] = None,
     output: Annotated[Path | None, Option(help="Also write the scores to this JSON file.")] = None,
     report: Annotated[Path | None, Option(help="Also write a report to this HTML file.")] = None,
+    gpu_id: options.GpuId = -1,
 ) -> None:
     """Print the scores of every component that the data has annotations for.
 
@@ -61,10 +65,12 @@ def predict_command(
     pipeline: options.Pipeline,
     reading: ReadOptions,
     file: Annotated[
-        Path | None, Argument(help="Text, JSONL, CSV, TSV or Excel. Default: standard input.")
+        Path | None,
+        Argument(help="Text, JSONL, CSV, TSV or Excel, or a folder. Default: standard input."),
     ] = None,
     output: Annotated[
-        Path | None, Option(help="A .jsonl or .csv file. Default: standard output.")
+        Path | None,
+        Option(help="A .jsonl or .csv file, or a folder for a folder. Default: standard output."),
     ] = None,
     output_format: Annotated[
         Literal["jsonl", "csv"] | None,
@@ -76,6 +82,8 @@ def predict_command(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON lines in a terminal too.")] = False,
     n_process: options.Processes = 1,
+    scheduler: options.Scheduler = None,
+    gpu_id: options.GpuId = -1,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Run a pipeline on each line or row, and keep the row's other columns.
@@ -85,32 +93,60 @@ def predict_command(
     file = None if file == Path("-") else file
     if file and not file.exists():
         raise ValueError(f"{file}: no such file.")
+    ending = input_format and f".{input_format}"
+    if scheduler or (file and file.is_dir()):
+        if not (file and output):
+            raise ValueError("A folder, or --scheduler, needs both FILE and an --output folder.")
+        counts = predict_shards(
+            *(pipeline, file, output),
+            output_format=output_format or "jsonl",
+            ending=ending,
+            options=reading,
+            n_process=n_process,
+            scheduler=scheduler,
+            overwrite=overwrite,
+        )
+        print(
+            "Wrote {good:,} results, and {bad:,} errors for bad records. "
+            "Files skipped as finished: {finished files:,}.".format_map(counts)
+        )
+        raise Exit(1 if counts["bad"] and not counts["good"] else 0)
     chosen = _output_format(output, output_format or ("jsonl" if as_json else None))
     if output:
         require_absent(output, overwrite=overwrite)
-    nlp = spacy.load(pipeline)
+    records = read_records(file, reading, ending)
+    _predict_stream(spacy.load(pipeline), records, file, output, chosen, n_process)
+
+
+def _predict_stream(
+    nlp: Language,
+    records: Iterable[Record],
+    file: Path | None,
+    output: Path | None,
+    chosen: predict.OutputFormat,
+    n_process: int,
+) -> None:
     is_typed = file is None and sys.stdin.isatty()
     if is_typed:
         print("Type a sentence and press Enter. Ctrl-D ends.", file=sys.stderr)
-    records = read_records(file, reading, input_format and f".{input_format}")
-    # Without a byte-order mark, Excel reads a CSV file in the system's old encoding.
-    encoding = "utf-8-sig" if chosen == "csv" else "utf-8"
     total = bad = 0
     with (
         start_workers(predict.make_job(nlp, chosen), 1 if is_typed else n_process) as workers,
-        whole_file(output, encoding) if output else nullcontext(_standard_output()) as sink,
+        whole_file(output, predict.encoding_of(chosen))
+        if output
+        else nullcontext(_standard_output()) as sink,
         show_progress(
             "Predicting", [file] if file else [], disable=is_typed or sink.isatty()
-        ) as advance,
+        ) as tracked,
     ):
+        records = tracked(records, file)
         results = workers.run(records, batch_size=1) if is_typed else workers.run(records)
-        for record in predict.write_results(results, sink, chosen, nlp):
+        for record in predict.write_results(results, sink, chosen, predict.result_columns(nlp)):
             total, bad = total + 1, bad + bool(record.fault)
             if record.fault and bad == 1:
                 first = f"line {record.line}: {record.fault}"
             if is_typed:
                 sink.flush()
-            advance(file)
     if bad:
         print(f"{bad:,} of {total:,} records were bad. The first is on {first}", file=sys.stderr)
     if bad and bad == total:
@@ -153,6 +189,8 @@ def filter_command(
         bool, Option("--write-scores", help="Write every record's score.")
     ] = False,
     n_process: options.Processes = 1,
+    scheduler: options.Scheduler = None,
+    gpu_id: options.GpuId = -1,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Keep the lines or JSON records with few bits a character under a language model.
@@ -167,6 +205,7 @@ def filter_command(
         against=against,
         options=reading,
         n_process=n_process,
+        scheduler=scheduler,
         overwrite=overwrite,
     )
     print(
@@ -185,12 +224,13 @@ def sample_command(
     top_k: Annotated[int | None, Option(help="Draw from this many units only.")] = None,
     top_p: Annotated[float, Option(help="Draw from this much probability only.")] = 1.0,
     seed: Annotated[int | None, Option(min=0, help="Random seed.")] = None,
+    gpu_id: options.GpuId = -1,
 ) -> None:
     """Print text drawn from a language model.
 
     Example: python -m spacy_nnlect sample model --prefix "The hotel" --count 5 --top-p 0.9
     """
-    model = load_language_model(pipeline)
+    model = language_model_of(spacy.load(pipeline))
     for number in range(count):
         text = model.sample(
             prefix,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-import spacy
+from spacy.language import Language
 
 from ..components.lm import LanguageModelScorer, per_size
 from ..corpus.texts import Record
@@ -14,12 +14,10 @@ from .workers import Workers
 _SAMPLE_RECORDS, _SAMPLE_CHARS = 10_000, 20_000_000
 
 
-def load_language_model(pipeline: str) -> LanguageModelScorer:
-    found = [
-        pipe for _, pipe in spacy.load(pipeline).pipeline if isinstance(pipe, LanguageModelScorer)
-    ]
+def language_model_of(nlp: Language) -> LanguageModelScorer:
+    found = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, LanguageModelScorer)]
     if len(found) != 1:
-        raise ValueError(f"{pipeline} must have one nnlect_lm component, and has {len(found)}.")
+        raise ValueError(f"{nlp.path} must have one nnlect_lm component, and has {len(found)}.")
     return found[0]
 
 
@@ -28,7 +26,7 @@ class BitsPerCharacter:
     """Under `model`, minus those under `against` if there is one (Moore and Lewis 2010)."""
 
     model: LanguageModelScorer
-    against: LanguageModelScorer | None
+    against: LanguageModelScorer | None = None
 
     def __call__(self, texts: list[str]) -> list[float | None]:
         """None for a text with no words."""

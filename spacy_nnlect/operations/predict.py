@@ -34,12 +34,17 @@ def _predict(nlp: Language, export: Callable[..., Any], texts: list[str]) -> lis
         return [export(doc) for doc in nlp.pipe(texts)]
 
 
+def encoding_of(output_format: OutputFormat) -> str:
+    """Without a byte-order mark, Excel reads a CSV file in the system's old encoding."""
+    return "utf-8-sig" if output_format == "csv" else "utf-8"
+
+
 def write_results(
-    results: Results, file: TextIO, output_format: OutputFormat, nlp: Language
+    results: Results, file: TextIO, output_format: OutputFormat, columns: list[str]
 ) -> Iterator[Record]:
-    """Yields each record once its result is written."""
+    """Yields each record once its result is written. `columns` are from `result_columns`."""
     if output_format == "csv":
-        yield from _write_csv(results, file, _result_columns(nlp))
+        yield from _write_csv(results, file, columns)
         return
     for record, result in results:
         if output_format == "jsonl":
@@ -65,7 +70,7 @@ def _json_row(record: Record, result: dict[str, Any] | None) -> dict[str, Any]:
     return row | result
 
 
-def _result_columns(nlp: Language) -> list[str]:
+def result_columns(nlp: Language) -> list[str]:
     """From the pipeline, not from the first record, which may have no entities or be bad."""
     result = to_json(nlp("A"))
     assigned = {own for name in nlp.pipe_names for own in nlp.get_pipe_meta(name).assigns}

@@ -1,7 +1,7 @@
 """A progress bar on standard error, with the time left, for work that reads through files."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import Progress, TextColumn
 
 from ..corpus.files import bytes_read
+from ..corpus.texts import Record
 
 _RECORDS_PER_UPDATE = 100
 
@@ -16,8 +17,8 @@ _RECORDS_PER_UPDATE = 100
 @contextmanager
 def show_progress(
     title: str, paths: Sequence[Path], *, disable: bool = False
-) -> Iterator[Callable[[Path | None], None]]:
-    """Gives a function to call for each finished record, with the file that it came from."""
+) -> Iterator[Callable[[Iterable[Record], Path | None], Iterator[Record]]]:
+    """Gives a function that passes on a file's records and counts them."""
     starts, total = {}, 0
     for path in paths:
         starts[path], total = total, total + path.stat().st_size
@@ -32,13 +33,15 @@ def show_progress(
     )
     task, records = progress.add_task(title, total=total or None, records=0), 0
 
-    def advance(path: Path | None) -> None:
+    def tracked(own: Iterable[Record], path: Path | None) -> Iterator[Record]:
         nonlocal records
-        records += 1
-        if records % _RECORDS_PER_UPDATE == 1:
-            position = bytes_read(path) if path else None
-            done = None if path is None or position is None else starts[path] + position
-            progress.update(task, completed=done, records=records)
+        for record in own:
+            records += 1
+            if records % _RECORDS_PER_UPDATE == 1:
+                position = bytes_read(path) if path else None
+                done = None if path is None or position is None else starts[path] + position
+                progress.update(task, completed=done, records=records)
+            yield record
 
     with progress:
-        yield advance
+        yield tracked

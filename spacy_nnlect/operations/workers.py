@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 
 import torch
 
+from ..bridge.device import CPU, current_device
 from ..corpus.texts import Record
 
 ResultT = TypeVar("ResultT")
@@ -54,6 +55,8 @@ def start_workers(job: Job[ResultT], count: int) -> Iterator[Workers[ResultT]]:
     if count == 1:
         yield Workers(job, None, 1)
         return
+    if current_device() != CPU:
+        raise ValueError("Worker processes can't share a GPU. Leave --n-process or --gpu-id out.")
     pool = ProcessPoolExecutor(count, initializer=_start, initargs=(job,))
     try:
         # Forking comes now, before a progress bar has started a thread.

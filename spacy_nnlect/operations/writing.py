@@ -21,12 +21,12 @@ def require_absent(path: Path, *, overwrite: bool) -> None:
 
 
 @contextmanager
-def whole_file(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
+def whole_file(path: Path, encoding: str = "utf-8", *, writer: str = "") -> Iterator[TextIO]:
     """Gzipped if the name says so. What could not be decoded is written as an escape."""
     path.parent.mkdir(parents=True, exist_ok=True)
     # A device such as /dev/null must be written to, not replaced.
     is_special = path.exists() and not path.is_file()
-    partial = path if is_special else path.with_name(f".{path.name}.partial")
+    partial = path if is_special else path.with_name(f".{path.name}{writer}.partial")
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(
