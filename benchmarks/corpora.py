@@ -62,6 +62,7 @@ def find_corpus(name: str, data: Path, scratch: Path) -> Corpus:
         "conll2002": lambda: Corpus(
             "ner", *paths(name, "esp.train", "esp.testa", "esp.testb"), {"lang": "es"}
         ),
+        "wikigold": lambda: Corpus("ner", *copies("conll", _wikigold)),
         "wnut17": lambda: Corpus("ner", *paths(name, *wnut)),
         "ptb": lambda: Corpus(
             "lm",
@@ -104,6 +105,14 @@ def _goemotions(data: Path, part: str) -> Iterable[str]:
         yield (
             json.dumps({"text": text, "labels": [names[int(n)] for n in labels.split(",")]}) + "\n"
         )
+
+
+def _wikigold(data: Path, part: str) -> Iterable[str]:
+    """Split by article, since an article repeats its names."""
+    text = (data / "wikigold" / "wikigold.conll.txt").read_text(encoding="utf-8")
+    for article in text.split("-DOCSTART- O\n"):
+        if _part_of(article, test=0.2, dev=0.1) == part:
+            yield article.strip() + "\n\n"
 
 
 def _shakespeare(data: Path, part: str) -> Iterable[str]:

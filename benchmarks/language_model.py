@@ -6,7 +6,7 @@ from pathlib import Path
 
 import spacy
 from corpora import find_corpus, make_parser
-from peers import train_kenlm
+from peers.language_models import train_kenlm
 from spacy.training import Example
 
 
@@ -45,7 +45,7 @@ def main() -> None:
         pairs = swapped_copies(sentences)
         for name, score in {
             "spacy_nnlect": lambda own: nlp(own)._.log_prob,
-            "KenLM": kenlm,
+            "KenLM": lambda own: kenlm([own])[0],
         }.items():
             mistakes = sum(score(real) <= score(swapped) for real, swapped in pairs)
             print(f"{name}: {mistakes} mistakes in {len(pairs):,} pairs")
