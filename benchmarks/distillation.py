@@ -40,7 +40,7 @@ def main() -> None:
         text.write_text(bbc_news(arguments.data), encoding="utf-8")
         source = text
     docs = read_unlabelled(corpus.task, source, nlp, ReadOptions())
-    docs = without(docs, read_docs(corpus.task, corpus.test, nlp, ReadOptions()))
+    docs = without(corpus.task, docs, read_docs(corpus.task, corpus.test, nlp, ReadOptions()))
     text.write_text("".join(doc.text + "\n" for doc in docs), encoding="utf-8")
 
     started = time.process_time()

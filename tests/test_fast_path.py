@@ -1,5 +1,7 @@
 """The exported graphs against the torch modules that they come from."""
 
+import multiprocessing
+
 import numpy as np
 import pytest
 import torch
@@ -41,6 +43,16 @@ def test_the_fast_path_equals_the_plain_one(task, model, monkeypatch):
         plain = results()
     monkeypatch.delattr(FastPath, "plain")
     toy.assert_same(results(), plain)
+
+
+def test_a_loaded_pipeline_exports_before_it_forks_and_not_on_loading():
+    nlp = toy.trained("ner")
+    paths = toy.module_of(nlp)._fast_paths
+    assert not any(path._graph for path in paths)
+    worker = multiprocessing.get_context("fork").Process()
+    worker.start()
+    worker.join()
+    assert all(path._graph for path in paths)
 
 
 def test_the_graphs_hold_no_copy_of_the_tables():

@@ -188,6 +188,13 @@ class Tagger(BridgedModule):
         self.words.table.reset()
         self._fitted: _Fitted | None = None
 
+    def warm_up(self) -> None:
+        super().warm_up()
+        scores = np.zeros((1, len(self._tags)))
+        scores[0, -1] = 1000
+        scored = _Scored(scores, np.array([0, 1]), np.array([0]), [0, 1])
+        self._confidences(scored, self._decode(scored, 0.0), 1.0)
+
     def prepare_to_grow(self) -> None:
         self.network.output.weight.data.zero_()
         self.network.output.bias.data.fill_(_NEW_TAG_SCORE)

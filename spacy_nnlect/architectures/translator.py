@@ -118,6 +118,11 @@ class Translator(BridgedModule):
             facts["max_growth"],
         )
 
+    @on_device
+    def warm_up(self) -> None:
+        super().warm_up()
+        self._search([self._speller.encode("a", [], [])], 1, prune=True)
+
     def loss(self, docs: Sequence[Doc], *, golds: Sequence[str], settings: Settings) -> Tensor:
         """Mean cross-entropy a target unit."""
         generator = (

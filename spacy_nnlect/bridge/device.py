@@ -30,7 +30,9 @@ def computing_on(device: torch.device) -> Iterator[None]:
         yield
         return
     # With cuDNN's shortened floats, a score would depend on its batch in the third digit.
-    with device, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+    # The flag is the whole process's, so putting it back would be a race between threads.
+    torch.backends.cudnn.allow_tf32 = False
+    with device:
         yield
 
 

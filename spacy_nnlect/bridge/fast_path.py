@@ -67,14 +67,18 @@ class FastPath:
         """The weights are not expected to change, so the next call exports."""
         self._calls = _CALLS_BEFORE_EXPORT
 
-    def __call__(self, *inputs: Any) -> list[np.ndarray]:
-        graph = self._graph
-        if graph is None:
-            self._calls += 1
-            if self._calls < _CALLS_BEFORE_EXPORT or not self._is_on_cpu:
-                return self.plain(*inputs)
+    def prepare(self) -> _Graph | None:
+        """The graph, if its time has come."""
+        if self._calls >= _CALLS_BEFORE_EXPORT and self._is_on_cpu:
             with _exporting:
-                graph = self._graph = self._graph or self._export()
+                self._graph = self._graph or self._export()
+        return self._graph
+
+    def __call__(self, *inputs: Any) -> list[np.ndarray]:
+        if (graph := self._graph) is None:
+            self._calls += 1
+            if (graph := self.prepare()) is None:
+                return self.plain(*inputs)
         arrays = [own if isinstance(own, np.ndarray) else own.numpy() for own in inputs]
         first = arrays[0]
         positions = first.size // (first.shape[-1] if first.dtype.kind == "f" else 1)
@@ -116,7 +120,9 @@ class FastPath:
                 input_names=list(axes),
                 dynamic_axes=axes,
             )
-        return _Graph(model.getvalue(), [table.detach().numpy() for table in self.tables], {})
+        tables, sessions = [table.detach().numpy() for table in self.tables], {}
+        sessions[os.getpid(), 1] = _open(model.getvalue(), threads=1)
+        return _Graph(model.getvalue(), tables, sessions)
 
 
 class _Method(nn.Module):

@@ -4,14 +4,28 @@ import functools
 import multiprocessing
 import os
 import threading
+import weakref
 from collections.abc import Callable
 
 import torch
+
+_pending: list["weakref.WeakMethod[Callable[[], object]]"] = []
 
 
 def after_fork(callback: Callable[[], object]) -> None:
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=callback)
+
+
+def before_next_fork(method: Callable[[], object]) -> None:
+    """Have this method called once before the process forks, if its object still exists."""
+    _pending[:] = [own for own in _pending if own()] + [weakref.WeakMethod(method)]
+
+
+def _call_pending() -> None:
+    while _pending:
+        if method := _pending.pop()():
+            method()
 
 
 class ForkSafeLock:
@@ -34,7 +48,9 @@ class ForkSafeLock:
 @functools.cache
 def guard_against_fork() -> None:
     """A forked child hangs in torch's thread pool once the parent has used it."""
-    after_fork(functools.partial(torch.set_num_threads, 1))
+    if hasattr(os, "register_at_fork"):
+        one_thread = functools.partial(torch.set_num_threads, 1)
+        os.register_at_fork(before=_call_pending, after_in_child=one_thread)
 
 
 def share_the_cores() -> None:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from .device import computing_on, current_device, on_device
 from .fast_path import FastPath
 from .optimizer import FusedAdam
-from .processes import guard_against_fork, share_the_cores
+from .processes import before_next_fork, guard_against_fork, share_the_cores
 from .weights import pack, round_table, unpack
 
 # What `initialize` learned from the data, such as labels and vocabularies, as msgpack can hold it.
@@ -47,6 +47,12 @@ class BridgedModule(nn.Module):
         """After loading, when the weights are unlikely to change."""
         for path in self._fast_paths:
             path.settle()
+        before_next_fork(self.warm_up)
+
+    def warm_up(self) -> None:
+        """Do what the first prediction would, so that each forked worker need not."""
+        for path in self._fast_paths:
+            path.prepare()
 
     def round_tables(self) -> None:
         """Round the large embedding tables, so that they are saved in a quarter of the space."""
@@ -167,7 +173,9 @@ class TorchShim(Shim):
             is_old = saved.get("format", 1) == 1
             facts = self._migrate(saved["facts"]) if is_old else saved["facts"]
             # Building draws random weights. Loading must not move the caller's random state.
-            with torch.random.fork_rng(devices=[]), computing_on(current_device()):
+            device = current_device()
+            gpus = [device] if device.type == "cuda" else []
+            with torch.random.fork_rng(devices=gpus), computing_on(device):
                 module = self._build(facts)
             # Buffers that format 1 lacks start at values that change nothing.
             defaults = dict(module.named_buffers()) if is_old else {}

@@ -26,7 +26,7 @@ def allowed_threads() -> int:
 
 @contextmanager
 def one_torch_thread() -> Iterator[None]:
-    """torch keeps the setting by thread, so other running threads keep theirs."""
+    """Other threads keep their setting, though one that starts meanwhile inherits this."""
     if (count := torch.get_num_threads()) == 1:
         yield
         return

@@ -107,7 +107,7 @@ def predict_command(
             overwrite=overwrite,
         )
         print(
-            "Wrote {good:,} results, and {bad:,} errors for bad records. "
+            "Wrote {good:,} results and {bad:,} bad records, each with its line and an `error`. "
             "Files skipped as finished: {finished files:,}.".format_map(counts)
         )
         raise Exit(1 if counts["bad"] and not counts["good"] else 0)

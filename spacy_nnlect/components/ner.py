@@ -74,6 +74,7 @@ class EntityTagger(LabelledPipe):
     ) -> None:
         examples = self._training_examples(get_examples)
         found = [ent.label_ for example in examples for ent in example.reference.ents]
+        found += [label for example in examples for label in _soft_tags(example) or ()]
         labels = self._initial_labels([*(labels or []), *found])
         self._learn_with_vectors(examples, nlp, vectors, labels=labels)
 

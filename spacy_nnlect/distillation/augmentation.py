@@ -16,6 +16,8 @@ def variants(docs: Sequence[Doc], *, words: int, seed: int) -> Iterator[str]:
     Each is a span of a text, or has some words replaced. Entities are replaced whole, by
     others with their label.
     """
+    if words <= 0:
+        return
     generator, maker = random.Random(seed), _Maker(docs)
     seen = {doc.text for doc in docs}
     for _ in range(_MOST_ROUNDS):

@@ -2,16 +2,14 @@
 
 import hashlib
 import sqlite3
-import sys
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 import srsly
-from rich.console import Console
-from rich.progress import track
 from spacy.tokens import Doc
 
+from ..operations.progress_bar import counted
 from ..text.segmentation import group_by_length
 from .opinions import Opinion
 from .teacher import Teacher
@@ -45,8 +43,7 @@ def _ask(
     if docs:
         print(f"{title}: {len(docs):,} texts, of which {len(missing):,} are new to the teacher.")
     groups = list(group_by_length([len(doc) for _, doc in missing], padded_size=_TOKENS_PER_COMMIT))
-    bar = {"console": Console(stderr=True), "transient": True, "disable": not sys.stderr.isatty()}
-    for group in track(groups, "Labelling", **bar):  # type: ignore[arg-type]
+    for group in counted(groups, len(groups), "Labelling"):
         own_keys, own_docs = zip(*(missing[index] for index in group), strict=True)
         rows = zip(own_keys, map(srsly.msgpack_dumps, teacher(own_docs)), strict=True)
         with database:

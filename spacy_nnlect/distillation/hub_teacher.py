@@ -59,7 +59,7 @@ class HubTeacher:
 
     def __call__(self, docs: Sequence[Doc]) -> list[Opinion]:
         by_word = self._task == "ner"
-        texts = [[token.text for token in doc] if by_word else doc.text for doc in docs]
+        texts = [[token.text.strip() for token in doc] if by_word else doc.text for doc in docs]
         windows = self._tokenizer(
             texts,
             is_split_into_words=by_word,

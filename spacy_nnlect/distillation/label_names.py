@@ -7,7 +7,7 @@ from spacy.tokens import Doc
 
 from ..corpus.labels import labels_of
 
-_SAMPLE = 300
+_SAMPLE, _SAMPLE_OF_A_LABEL = 300, 10
 _LEAST_MATCHES = 3
 _LEAST_SHARE = 2 / 3
 
@@ -30,7 +30,7 @@ def match_labels(
     names = {label: folded[label.casefold()] for label in taught if label.casefold() in folded}
     names |= {label: label for label in own.intersection(taught)} | dict(given)
     if annotated and len(names) < len(taught):
-        sample = annotated[:: -(-len(annotated) // _SAMPLE)]
+        sample = _sample(annotated)
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         for gold, judged in zip(sample, judge(sample), strict=True):
             for label, others in _coincidences(judged, gold):
@@ -40,6 +40,18 @@ def match_labels(
             if best and matches >= max(_LEAST_MATCHES, _LEAST_SHARE * counts[label].total()):
                 names[label] = best
     return names
+
+
+def _sample(annotated: Sequence[Doc]) -> list[Doc]:
+    """An even one, with more texts of each label that it has too few of."""
+    step = -(-len(annotated) // _SAMPLE)
+    sample = list(annotated[::step])
+    counts = Counter(label for doc in sample for label in labels_of(doc))
+    for index, doc in enumerate(annotated):
+        if index % step and any(counts[label] < _SAMPLE_OF_A_LABEL for label in labels_of(doc)):
+            sample.append(doc)
+            counts.update(labels_of(doc))
+    return sample
 
 
 def _coincidences(judged: Doc, gold: Doc) -> Iterator[tuple[str, list[str]]]:

@@ -34,7 +34,12 @@ def annotate(task: StudentTask, doc: Doc, opinion: Opinion) -> Doc:
     if task == "textcat":
         copy.cats = dict(opinion)
     else:
-        copy.set_ents([Span(copy, *entity) for entity in entities_of(opinion)])
+        # As for the student, whitespace is not there: it neither splits nor ends an entity.
+        at = [token.i for token in doc if not token.is_space]
+        found = entities_of({label: own[at] for label, own in opinion.items()})
+        copy.set_ents(
+            [Span(copy, at[start], at[end - 1] + 1, label) for start, end, label in found]
+        )
         set_soft_tags(copy, opinion)
     return copy
 
@@ -46,16 +51,11 @@ def harden(doc: Doc, *, exclusive: bool) -> Doc:
     return doc
 
 
-def rename(opinion: Opinion, names: Mapping[str, str], *, exclusive: bool) -> Opinion:
+def rename(opinion: Opinion, names: Mapping[str, str]) -> Opinion:
     """Labels with no new name are left out, and labels with the same one are merged."""
     renamed: Opinion = {}
     for label, value in opinion.items():
         if label in names:
-            renamed[names[label]] = renamed.get(names[label], 0.0) + value
-    if exclusive:
-        total = sum(renamed.values()) + 1e-9 * len(renamed)
-        return {label: (value + 1e-9) / total for label, value in renamed.items()}
-    return {
-        label: min(value, 1.0) if isinstance(value, float) else value
-        for label, value in renamed.items()
-    }
+            total = renamed.get(names[label], 0.0) + value
+            renamed[names[label]] = min(total, 1.0) if isinstance(total, float) else total
+    return renamed

@@ -14,6 +14,9 @@ from ..extensions import get_confidence
 from .hub_teacher import HubTeacher
 from .opinions import Opinion, StudentTask
 
+# An entity that the teacher returned must stay likelier than none.
+_LEAST_CONFIDENCE = 0.55
+
 
 class Teacher(Protocol):
     identity: str  # changes with the weights
@@ -64,6 +67,6 @@ def _entities(doc: Doc, judged: Doc) -> Opinion:
         words = [token.i for token in span or () if not token.is_space]
         if words:
             own = opinion.setdefault(entity.label_, np.zeros((len(doc), 2), dtype=np.float16))
-            confidence = get_confidence("confidence", entity) or 1.0
+            confidence = max(get_confidence("confidence", entity) or 1.0, _LEAST_CONFIDENCE)
             own[words[0], 0] = own[words[0] + 1 : words[-1] + 1, 1] = confidence
     return opinion

@@ -1,6 +1,6 @@
 """The user's unlabelled text, as the Docs that the teacher reads."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from spacy.language import Language
@@ -28,14 +28,18 @@ def read_unlabelled(
     return list(map(nlp.make_doc, texts))
 
 
-def without(docs: Iterable[Doc], others: Iterable[Doc]) -> list[Doc]:
-    """Those with other letters than any of `others`, whatever their case and tokenization."""
+def without(task: StudentTask, docs: Iterable[Doc], others: Sequence[Doc]) -> list[Doc]:
+    """Those that differ from all `others` by more than case and spacing, and for ner from
+    each of their sentences too.
+    """
 
-    def letters(doc: Doc) -> str:
-        return "".join(doc.text.casefold().split())
+    def letters(text: str) -> str:
+        return "".join(text.casefold().split())
 
-    taken = set(map(letters, others))
-    return [doc for doc in docs if letters(doc) not in taken]
+    taken = {letters(doc.text) for doc in others}
+    if task == "ner":
+        taken.update(letters(sentence) for doc in others for sentence in _sentences(doc))
+    return [doc for doc in docs if letters(doc.text) not in taken]
 
 
 def _texts(source: str | Path, nlp: Language, options: ReadOptions) -> Iterator[str]:

@@ -9,9 +9,8 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from rich.console import Console
-from rich.progress import track
-
+from ..bridge.device import CPU, current_device
+from .progress_bar import counted
 from .shards import JobSource, Shard, ShardTask
 from .workers import Job, Workers
 
@@ -22,8 +21,8 @@ _one_shard_at_a_time = threading.Lock()
 def require_dask(n_process: int) -> None:
     if importlib.util.find_spec("distributed") is None:
         raise ImportError("--scheduler needs an extra: pip install 'spacy_nnlect[dask]'")
-    if n_process != 1:
-        raise ValueError("With --scheduler, the cluster has the workers. Leave --n-process out.")
+    if n_process != 1 or current_device() != CPU:
+        raise ValueError("A cluster works on its own CPUs. Leave --n-process and --gpu-id out.")
 
 
 def work_on_cluster(task: ShardTask, scheduler: str, shards: list[Shard]) -> Counter[str]:
@@ -34,13 +33,15 @@ def work_on_cluster(task: ShardTask, scheduler: str, shards: list[Shard]) -> Cou
     # Largest first, so that no worker is left alone with a large one at the end.
     shards = sorted(shards, key=lambda shard: shard.source.stat().st_size, reverse=True)
     with distributed.Client(scheduler, set_as_default=False) as client:
-        futures = client.map(functools.partial(_work, task), shards, key="shard", pure=False)
-        finished = distributed.as_completed(futures, loop=client.loop)
-        bar = Console(stderr=True)
+        if not client.nthreads():
+            print("Waiting for the cluster's first worker.", file=sys.stderr)
+        # Dask would repeat a dead worker's finished shards if their futures were kept.
+        finished = distributed.as_completed(
+            client.map(functools.partial(_work, task), shards, key="shard", pure=False),
+            loop=client.loop,
+        )
         try:
-            for future in track(
-                finished, "Shards", len(shards), console=bar, disable=not sys.stderr.isatty()
-            ):
+            for future in counted(finished, len(shards), "Shards"):
                 counts += future.result()
         except distributed.KilledWorker as error:
             raise OSError(

@@ -71,8 +71,6 @@ class _Filter:
     def process(self, shard: Shard, run: Run) -> Counter[str]:
         counts: Counter[str] = Counter()
         kept, bad_path, scores_path = _output_names(shard.target)
-        for stale in (bad_path, scores_path):
-            stale.unlink(missing_ok=True)
         with ExitStack() as stack:
             file, bad = stack.enter_context(shard.open(kept, self.options.encoding)), None
             scores = self.criteria.write_scores and stack.enter_context(shard.open(scores_path))
@@ -89,6 +87,9 @@ class _Filter:
                     )
                 if scores:
                     scores.write(json_line({"line": record.line, "score": score, "kept": keeps}))
+        for path, was_written in ((bad_path, bad), (scores_path, scores)):
+            if not was_written:
+                path.unlink(missing_ok=True)
         return counts
 
 
@@ -118,7 +119,7 @@ def filter_corpus(
     task = _Filter(_Models(tuple(saved for saved, _ in loaded), criteria.cache), criteria, options)
     job = task.job.job_of(nlp for _, nlp in loaded)
     settings = [asdict(criteria), asdict(options), [saved.digest for saved in task.job.saved]]
-    folder = OutputFolder(output, "filter", settings, overwrite=overwrite)
+    folder = OutputFolder(output, "filter", names, settings, overwrite=overwrite)
     with start_workers(job, n_process) as workers:
         # A rerun goes on with the same cut, even if there are more files by then.
         if "cut" not in folder.state and criteria.percentile is not None:
@@ -129,8 +130,8 @@ def filter_corpus(
         task = replace(task, cut=folder.state.setdefault("cut", criteria.max_bits))
         print(f"Keeping records with a score of at most {task.cut:.4f}.", file=sys.stderr)
         if scheduler:
-            return folder.fill(names, partial(work_on_cluster, task, scheduler))
-        return folder.fill(names, partial(work_locally, task, workers, "Filtering"))
+            return folder.fill(partial(work_on_cluster, task, scheduler))
+        return folder.fill(partial(work_locally, task, workers, "Filtering"))
 
 
 def _output_names(kept: Path) -> tuple[Path, Path, Path]:

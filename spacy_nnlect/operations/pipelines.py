@@ -16,11 +16,14 @@ class SavedPipeline(NamedTuple):
     @classmethod
     def load_first(cls, name: str) -> tuple[Self, Language]:
         nlp = spacy.load(name)
-        is_package = spacy.util.is_package(name)
-        files = files_in(nlp.path) if nlp.path else []
-        return cls(
-            name if is_package or not files else str(Path(name).absolute()), digest_of(files)
-        ), nlp
+        if nlp.path is None:
+            return cls(name, ""), nlp
+        # Users keep reports and results in a pipeline's folder too.
+        parts = [
+            nlp.path / own for own in ("config.cfg", "tokenizer", "vocab", *nlp.component_names)
+        ]
+        digest = digest_of(file for part in parts if part.exists() for file in files_in(part))
+        return cls(name if spacy.util.is_package(name) else str(Path(name).absolute()), digest), nlp
 
     def load(self) -> Language:
         found, nlp = self.load_first(self.name)

@@ -55,16 +55,20 @@ def predict_shards(
     """Write each file's results to a file of its name in `output`. Returns counts."""
     if scheduler:
         require_dask(n_process)
+    if format_of(output) in (".csv", ".jsonl", ".ndjson", ".json"):
+        raise ValueError(
+            f"Each input file gets an output of its own, so {output} must be a folder."
+        )
     names = name_outputs([source], output, partial(_output_names, f".{output_format}"))
     saved, nlp = SavedPipeline.load_first(pipeline)
     job = make_job(nlp, output_format)
     settings = [saved.digest, output_format, ending, asdict(options)]
-    folder = OutputFolder(output, "predict", settings, overwrite=overwrite)
+    folder = OutputFolder(output, "predict", names, settings, overwrite=overwrite)
     task = _Predict(_Pipeline(saved, output_format), result_columns(nlp), options, ending)
     if scheduler:
-        return folder.fill(names, partial(work_on_cluster, task, scheduler))
+        return folder.fill(partial(work_on_cluster, task, scheduler))
     with start_workers(job, n_process) as workers:
-        return folder.fill(names, partial(work_locally, task, workers, "Predicting"))
+        return folder.fill(partial(work_locally, task, workers, "Predicting"))
 
 
 def _output_names(ending: str, name: Path) -> list[Path]:

@@ -1,17 +1,35 @@
-"""A progress bar on standard error, with the time left, for work that reads through files."""
+"""Progress bars on standard error, with the time left."""
 
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import Progress, TextColumn
+from rich.progress import Progress, TextColumn, track
 
 from ..corpus.files import bytes_read
 from ..corpus.texts import Record
 
+ItemT = TypeVar("ItemT")
+
 _RECORDS_PER_UPDATE = 100
+_SECONDS_BETWEEN_LINES = 120
+
+
+def counted(items: Iterable[ItemT], total: int, title: str) -> Iterator[ItemT]:
+    """With a bar in a terminal, and elsewhere a line now and then."""
+    if sys.stderr.isatty():
+        yield from track(items, title, total, console=Console(stderr=True), transient=True)
+        return
+    last_line = time.monotonic()
+    for done, item in enumerate(items):
+        if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+            print(f"{title}: {done / total:.0%}", file=sys.stderr)
+            last_line = time.monotonic()
+        yield item
 
 
 @contextmanager

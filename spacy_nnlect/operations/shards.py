@@ -30,15 +30,20 @@ class Shard:
     def open(self, path: Path, encoding: str = "utf-8") -> AbstractContextManager[TextIO]:
         return whole_file(path, encoding, writer=self.writer)
 
-    def is_done(self) -> bool:
-        marker = self._marker
-        return self.target.exists() and marker.exists() and marker.read_text("utf-8") == self.stamp
+    def finished_counts(self) -> Counter[str] | None:
+        """None unless the output is there, and is that of this source and these settings."""
+        if not (self.target.exists() and self._marker.exists()):
+            return None
+        stamp, _, counts = self._marker.read_text("utf-8").partition("\n")
+        return Counter(json.loads(counts)) if stamp == self.stamp else None
 
     def work(self, task: "ShardTask", run: Run) -> Counter[str]:
-        self._marker.unlink(missing_ok=True)
-        counts = task.process(self, run)
-        with self.open(self._marker) as marker:
-            marker.write(self.stamp)
+        # A cluster repeats a shard whose worker died before it could report.
+        if (counts := self.finished_counts()) is None:
+            self._marker.unlink(missing_ok=True)
+            counts = task.process(self, run)
+            with self.open(self._marker) as marker:
+                marker.write(f"{self.stamp}\n{json.dumps(counts)}")
         return counts
 
     @property
@@ -62,16 +67,18 @@ class ShardTask(Protocol):
 class OutputFolder:
     """`state` is kept in it from run to run, as long as the `settings` are the same."""
 
-    def __init__(self, path: Path, command: str, settings: Any, *, overwrite: bool) -> None:
-        self._path, self._state_file = path, path / f".{command}.json"
+    def __init__(
+        self, path: Path, command: str, names: dict[Path, Path], settings: Any, *, overwrite: bool
+    ) -> None:
+        """names: each input file's in this folder."""
+        self._path, self._names, self._state_file = path, names, path / f".{command}.json"
         self.state: dict[str, Any] = {"settings": json.loads(json.dumps(settings))}
         if not path.exists() or (path.is_dir() and not any(path.iterdir())):
             return
         if not self._state_file.is_file():
             raise FileExistsError(f"{path} exists and is not {command}'s. Choose another --output.")
         if overwrite:
-            for marker in path.rglob(".*.done"):
-                marker.unlink()
+            self._forget_earlier_runs()
             return
         saved = json.loads(self._state_file.read_text(encoding="utf-8"))
         if saved["settings"] != self.state["settings"]:
@@ -80,21 +87,30 @@ class OutputFolder:
             )
         self.state = saved
 
-    def fill(
-        self, names: dict[Path, Path], work: Callable[[list[Shard]], Counter[str]]
-    ) -> Counter[str]:
+    def fill(self, work: Callable[[list[Shard]], Counter[str]]) -> Counter[str]:
         with whole_file(self._state_file) as file:
             json.dump(self.state, file)
         shards = [
             Shard(source.absolute(), self._path.absolute() / name, self._stamp(source))
-            for source, name in names.items()
+            for source, name in self._names.items()
         ]
-        pending = [shard for shard in shards if not shard.is_done()]
+        pending = [shard for shard in shards if shard.finished_counts() is None]
         counts = work(pending)
         counts["finished files"] = len(shards) - len(pending)
         for abandoned in self._path.rglob(".*.partial"):
             abandoned.unlink(missing_ok=True)
         return counts
+
+    def _forget_earlier_runs(self) -> None:
+        markers = {own: own.with_name(own.stem[1:]) for own in self._path.rglob(".*.done")}
+        replaced = {self._path / name for name in self._names.values()}
+        if kept := sorted(own for own in markers.values() if own.exists() and own not in replaced):
+            raise FileExistsError(
+                f"{len(kept):,} earlier outputs, such as {kept[0]}, would stay among the new ones. "
+                "Remove them, or choose another --output."
+            )
+        for marker in markers:
+            marker.unlink()
 
     def _stamp(self, source: Path) -> str:
         status = source.stat()

@@ -12,8 +12,11 @@ from spacy_nnlect import distill
 from spacy_nnlect.distillation import cache
 from spacy_nnlect.distillation.augmentation import variants
 from spacy_nnlect.distillation.hub_teacher import HubTeacher, _starts_and_continuations
+from spacy_nnlect.distillation.label_names import match_labels
+from spacy_nnlect.distillation.labeller import Labeller
 from spacy_nnlect.distillation.opinions import annotate, entities_of
 from spacy_nnlect.distillation.teacher import PipelineTeacher
+from spacy_nnlect.distillation.unlabelled import without
 from spacy_nnlect.networks.crf import CRF
 from spacy_nnlect.text.tags import biluo_tags, legal_transitions, tags_to_spans
 
@@ -61,7 +64,8 @@ def test_labels_are_matched_to_the_gold_and_development_text_is_kept_out(
     assert comparison.teacher.score == 1
     assert min(comparison.student.score, comparison.agreement) > 0.9
     train, dev = (
-        saved_docs(tmp_path / "model-cache" / f"{part}.spacy") for part in ("train", "dev")
+        saved_docs(tmp_path / "model-cache" / f"model-labelled-model-{part}.spacy")
+        for part in ("train", "dev")
     )
     plain = [{doc.text.replace(" ", "") for doc in docs} for docs in (train, dev)]
     assert not plain[0] & plain[1]
@@ -180,3 +184,76 @@ def test_variants_are_new_keep_entities_whole_and_only_grow():
 
 def test_a_text_with_no_entities_is_annotated_as_such():
     assert [token.ent_iob_ for token in annotate("ner", BLANK("no names"), {})] == ["O", "O"]
+
+
+class Scripted:
+    """A teacher whose opinion of a text is in a table."""
+
+    identity, labels = "scripted", ()
+
+    def __init__(self, table):
+        self.table = table
+
+    def __call__(self, docs):
+        return [self.table[doc.text] for doc in docs]
+
+
+def with_cats(text, cats):
+    doc = BLANK(text)
+    doc.cats = cats
+    return doc
+
+
+THREE = {"x": {"a": 0.6, "b": 0.2, "c": 0.2}, "y": {"a": 0.01, "b": 0.0, "c": 0.99}}
+SEVERAL = {f"x{n}": {"a": 1.0, "b": 0.0} for n in range(25)} | {"y": {"a": 0.02, "b": 0.01}}
+
+
+@pytest.mark.parametrize(
+    ("table", "gold", "given", "expected"),
+    [
+        (THREE, [], {"c": ""}, [{"a": 0.75, "b": 0.25}]),
+        (THREE, [], {"b": "", "c": ""}, [{"a": 0.6}, {"a": 0.01}]),
+        (THREE, [{"a": 1.0}, {"a": 0.0}], {}, [{"a": 0.6}, {"a": 0.01}]),
+        (SEVERAL, [], {}, list(SEVERAL.values())),
+        (SEVERAL, [{"a": 1.0}, {"b": 1.0}], {}, list(SEVERAL.values())[:-1]),
+    ],
+)
+def test_dropping_labels_invents_no_confidence(table, gold, given, expected, tmp_path):
+    labeller, docs = (
+        Labeller("textcat", Scripted(table), tmp_path / "cache"),
+        list(map(BLANK, table)),
+    )
+    labeller.settle_names(list(map(with_cats, table, gold)), [], given, sample=docs)
+    toy.assert_same([doc.cats for doc in labeller.label(docs, "")], expected)
+
+
+def test_many_labels_are_all_matched():
+    gold = [with_cats(str(number % 90), {f"mine {number % 90}": 1.0}) for number in range(2700)]
+    taught = {f"LABEL_{number}": f"mine {number}" for number in range(90)}
+
+    def judge(docs):
+        return [with_cats(doc.text, {f"LABEL_{doc.text}": 1.0}) for doc in docs]
+
+    assert match_labels(list(taught), gold, judge, {}) == taught
+
+
+def test_sentences_of_a_development_paragraph_are_kept_out():
+    texts = [BLANK("Ann is here."), BLANK("Bob is not.")]
+    assert without("ner", texts, [BLANK("Hello there . ann is here .")]) == texts[1:]
+
+
+def test_whitespace_does_not_split_an_entity():
+    (entity,) = annotate("ner", BLANK("Ann  Lee"), {"PER": np.array([[1, 0], [0, 0], [0, 1]])}).ents
+    assert entity.text == "Ann  Lee"
+
+
+def test_a_label_that_only_soft_tags_have_is_known_from_the_start():
+    opinion = {"PER": np.array([[0.9, 0]]), "ORG": np.array([[0.1, 0]])}
+    example = spacy.training.Example(BLANK("Ann"), annotate("ner", BLANK("Ann"), opinion))
+    assert toy.pipe_of(toy.train("ner", lambda _: [example], epochs=0)).labels == ("ORG", "PER")
+
+
+@pytest.mark.parametrize("options", [{"minutes": 0}, {"overrides": {"training.dropout": "much"}}])
+def test_bad_options_are_refused_before_the_teacher_is_loaded(options, data, tmp_path):
+    with pytest.raises(ValueError, match=r"minutes|dropout"):
+        distill("ner", tmp_path / "no teacher", data["lm"], tmp_path / "model", **options)

@@ -51,7 +51,7 @@ def client():
 
 def test_a_folder_gives_what_its_files_give_and_a_rerun_does_only_the_rest(pipeline, tmp_path):
     shards, output = write_shards(tmp_path / "in"), tmp_path / "out"
-    assert "540 results, and 1 errors" in toy.run("predict", pipeline, shards, "--output", output)
+    assert "540 results and 1 bad" in toy.run("predict", pipeline, shards, "--output", output)
     assert (output / "3.txt.jsonl").read_text() == toy.run("predict", pipeline, shards / "3.txt")
     (output / "1.txt.jsonl").unlink()
     (shards / "2.txt").write_text("Ann loves Rome.\n")
@@ -60,6 +60,16 @@ def test_a_folder_gives_what_its_files_give_and_a_rerun_does_only_the_rest(pipel
     assert "finished: 4" in printed
     with pytest.raises(FileExistsError, match="other models or settings"):
         toy.run("predict", pipeline, shards, "--output", output, "--format", "csv")
+    with pytest.raises(FileExistsError, match="6 earlier outputs"):
+        toy.run("predict", pipeline, shards, "--output", output, "--format", "csv", "--overwrite")
+    assert "finished: 0" in toy.run("predict", pipeline, shards, "--output", output, "--overwrite")
+
+
+def test_other_files_in_the_pipelines_folder_do_not_make_it_another(tmp_path):
+    toy.trained("textcat").to_disk(model := tmp_path / "model")
+    command = "predict", model, write_shards(tmp_path / "in"), "--output", model / "results"
+    toy.run(*command)
+    assert "finished: 6" in toy.run(*command)
 
 
 def test_filter_on_a_cluster_loads_the_pipeline_once_a_worker(client, pipeline, tmp_path):
@@ -80,7 +90,8 @@ def test_a_worker_killed_midway_loses_and_repeats_nothing(client, tmp_path):
     def kill_a_writer():
         deadline = time.monotonic() + 120
         while time.monotonic() < deadline:
-            for pid in processes:
+            # By the third, one of the two has also finished a shard.
+            for pid in processes if len(list(there.rglob(".*.done"))) >= 2 else ():
                 if any(own.path.endswith(".partial") for own in psutil.Process(pid).open_files()):
                     return os.kill(pid, signal.SIGKILL)
             time.sleep(0.01)
