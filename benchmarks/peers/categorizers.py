@@ -57,10 +57,11 @@ def _fasttext(train: Pairs, dev: Pairs, test: Pairs, folder: Path) -> System:
     def trained(**settings: float) -> object:
         model = fasttext.train_supervised(
             str(folder / "fasttext.txt"),
-            epoch=50,
-            lr=0.7,
+            epoch=25,
+            lr=1.0,
             bucket=200_000,
-            thread=1,
+            # Only the training, which on one thread can end in NaN.
+            thread=10,
             verbose=0,
             **settings,
         )

@@ -1,6 +1,7 @@
 """The default training config of each task."""
 
 import configparser
+import copy
 import importlib.util
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -44,7 +45,8 @@ def build_config(
     recipes = filter(Path.exists, (_RECIPES / f"{name}.cfg" for name in names))
     files = [*recipes, *config_files(config)]
     merged = DEFAULT_CONFIG.merge({"components": {factory: {"factory": factory}}})
-    merged["components"][factory] |= Config(Language.get_factory_meta(factory).default_config)
+    defaults = Language.get_factory_meta(factory).default_config
+    merged["components"][factory] |= copy.deepcopy(defaults)
     if transformer:
         merged["components"][factory]["model"]["tok2vec"] = _transformer_layer(task, transformer)
     for file in files:

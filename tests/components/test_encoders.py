@@ -11,6 +11,7 @@ from spacy.training import Example
 
 import spacy_nnlect
 from spacy_nnlect import to_json
+from spacy_nnlect.training.recipe import build_config
 from spacy_nnlect.training.run import Run
 
 from .. import tiny_transformers, toy
@@ -167,6 +168,11 @@ def test_the_config_for_a_shared_transformer(encoder, tmp_path):
     assert toy.module_of(nlp).least_confidence > 0
     assert_dependable(nlp, tmp_path / "shared")
     assert_heads_can_move(nlp, "transformer", tmp_path / "apart")
+
+
+def test_a_transformers_recipe_leaves_the_factorys_defaults_alone():
+    build_config("ner", transformer="any")
+    assert not spacy.blank("en").add_pipe("nnlect_ner").model.layers
 
 
 def test_the_core_imports_no_extra():
