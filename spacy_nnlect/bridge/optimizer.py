@@ -12,7 +12,7 @@ from torch.optim.adam import adam
 class FusedAdam:
     """Thinc's own step clips tensor by tensor, decays biases and can't take sparse gradients."""
 
-    def __init__(self, module: nn.Module, settings: Optimizer, rate_factor: float) -> None:
+    def __init__(self, module: nn.Module, settings: Optimizer, rate_factor: float = 1.0) -> None:
         self.settings, self._rate_factor = settings, rate_factor
         self.steps = torch.zeros((), dtype=torch.int64)
         self._parameters = list(module.parameters())
