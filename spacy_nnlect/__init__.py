@@ -5,7 +5,7 @@ from .components.translator import translation_example
 from .corpus.texts import check_text
 from .display.render import render
 from .distillation.driver import distill
-from .extensions import to_json
+from .extensions import set_source_vectors, to_json
 from .text.hand_features import HandFeatures
 from .training.driver import train
 
@@ -14,6 +14,7 @@ __all__ = [
     "check_text",
     "distill",
     "render",
+    "set_source_vectors",
     "to_json",
     "train",
     "translation_example",

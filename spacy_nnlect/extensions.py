@@ -10,6 +10,7 @@ from typing import Any
 from weakref import WeakSet
 
 import numpy as np
+from numpy.typing import ArrayLike
 from spacy.attrs import IDX
 from spacy.tokens import Doc, Span, Token
 
@@ -18,6 +19,8 @@ LIVE_COMPONENTS: WeakSet[Any] = WeakSet()
 
 _BY_OFFSET = "_by_offset"
 _SOFT_TAGS = "nnlect_soft_tags"
+_SOURCE_VECTORS = "nnlect_source_vectors"
+_MAX_SOURCE_VECTORS = 2000
 _DOC_OUTPUTS = (
     *("category", "categories", "log_prob", "perplexity", "bits_per_char"),
     *("translation", "translations", "translation_flags"),
@@ -103,6 +106,28 @@ def set_soft_tags(reference: Doc, probabilities: dict[str, np.ndarray]) -> None:
 
 def get_soft_tags(reference: Doc) -> dict[str, np.ndarray] | None:
     return reference.user_data.get(_SOFT_TAGS)
+
+
+def set_source_vectors(doc: Doc, vectors: ArrayLike) -> Doc:
+    """Give the Doc what a translator from vectors reads: (positions, width), or one vector."""
+    array = np.atleast_2d(np.asarray(vectors).astype(np.float32))
+    if array.ndim > 2 or not array.size or len(array) > _MAX_SOURCE_VECTORS:
+        raise ValueError(
+            f"Source vectors have the shape (positions, width), with 1 to {_MAX_SOURCE_VECTORS:,} "
+            f"positions, not {array.shape}."
+        )
+    if not np.isfinite(array).all():
+        raise ValueError("Source vectors must be finite numbers, but these have NaN or infinity.")
+    doc.user_data[_SOURCE_VECTORS] = array
+    return doc
+
+
+def get_source_vectors(doc: Doc) -> np.ndarray | None:
+    return doc.user_data.get(_SOURCE_VECTORS)
+
+
+def has_input(doc: Doc) -> bool:
+    return _SOURCE_VECTORS in doc.user_data or not all(token.is_space for token in doc)
 
 
 def set_target(reference: Doc, target: str) -> None:

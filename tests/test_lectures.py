@@ -16,9 +16,10 @@ from spacy_nnlect.networks.recurrent import Recurrence
 from . import toy
 
 CONFIGS = sorted((toy.ROOT / "configs" / "lectures").glob("*.cfg"))
+ON_TEXT = [path for path in CONFIGS if path.stem != "translator_captioning"]
 
 
-@pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("config", ON_TEXT, ids=lambda path: path.stem)
 def test_a_config_trains_a_model_that_answers_alike_in_a_batch(config, data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "positive.txt").write_text("loves\n")
@@ -29,7 +30,11 @@ def test_a_config_trains_a_model_that_answers_alike_in_a_batch(config, data, tmp
     )
     nlp = spacy_nnlect.train(task, data[task], "model", config=config, overrides=steps)
     toy.assert_same(list(map(spacy_nnlect.to_json, nlp.pipe(toy.TEXTS))), toy.outputs(nlp))
-    assert f"`{config.stem}`" in (toy.ROOT / "docs" / "lectures.md").read_text("utf-8")
+
+
+def test_the_manual_names_every_config():
+    page = (toy.ROOT / "docs" / "lectures.md").read_text("utf-8")
+    assert [path.stem for path in CONFIGS if f"`{path.stem}`" not in page] == []
 
 
 @torch.no_grad()

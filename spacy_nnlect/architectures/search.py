@@ -1,17 +1,15 @@
 """The translator's network as a decoder for beam search, held to the source's placeholders."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..bridge.fast_path import FastPath
 from ..decoding.beam import beam_search
-from ..text.placeholders import Encoded
 from ..text.segmentation import group_by_length
 from ..text.units import END
-from .padding import pad
 
 SPARE_UNITS = 10
 _PADDED_UNITS = 8192
@@ -26,27 +24,32 @@ class Candidate(NamedTuple):
     truncated: bool
 
 
+class Source(NamedTuple):
+    items: Any  # units, or vectors (positions, width)
+    placeholders: Collection[int]
+
+
 class Search(NamedTuple):
-    encode: FastPath
+    encode: Callable[[Sequence[Any]], list[np.ndarray]]  # from each source's items
     step: FastPath
     start_state: list[np.ndarray]  # of one row
     outputs: np.ndarray  # the unit of each logit. The placeholders come last.
     slots: int
-    max_growth: float
+    usual_limit: Callable[[int], int]  # of a target's units, from the number of items
 
     def __call__(
-        self, sources: Sequence[Encoded], beam_size: int, *, prune: bool
+        self, sources: Sequence[Source], beam_size: int, *, prune: bool
     ) -> list[list[Candidate]]:
         """With `prune`, only the best candidate for each source. Without, the whole beam."""
         # A wider beam is a wish for a more thorough search, so it gets a wider margin.
         margin = 0.5 * math.log(beam_size) if prune else math.inf
         # Each hypothesis holds a score for every unit, which outweighs a short source.
-        sizes = [(len(source.units) + SPARE_UNITS) * beam_size for source in sources]
+        sizes = [(len(source.items) + SPARE_UNITS) * beam_size for source in sources]
         found: list[list[Candidate]] = [[] for _ in sources]
         for group in group_by_length(sizes, padded_size=_PADDED_UNITS):
             own = [sources[index] for index in group]
             decoder = _Decoder(self, own)
-            limits = [math.ceil(len(s.units) * self.max_growth) + SPARE_UNITS for s in own]
+            limits = [self.usual_limit(len(s.items)) + SPARE_UNITS for s in own]
             # Leaving a placeholder out costs only at the end, too late for a pruned search.
             beams = beam_search(
                 decoder,
@@ -54,7 +57,7 @@ class Search(NamedTuple):
                 beam_size=beam_size,
                 n_best=1 if prune else beam_size,
                 end=END,
-                margins=[math.inf if source.spans else margin for source in own],
+                margins=[math.inf if source.placeholders else margin for source in own],
             )
             for index, source, beam in zip(group, own, beams, strict=True):
                 found[index] = [
@@ -69,16 +72,16 @@ class Search(NamedTuple):
 class _Decoder:
     """Each placeholder of a source can come out once, and no other at all."""
 
-    def __init__(self, search: Search, sources: list[Encoded]) -> None:
+    def __init__(self, search: Search, sources: list[Source]) -> None:
         self._search = search
-        self._memory = search.encode(pad([[*source.units, END] for source in sources]))
+        self._memory = search.encode([source.items for source in sources])
         self._state = [part.repeat(len(sources), axis=0) for part in search.start_state]
         self._first_slot = len(search.outputs) - search.slots
         self._weights: list[np.ndarray] = []
         self._owed = None
-        if any(source.spans for source in sources):
-            placeholders = search.outputs[self._first_slot :].tolist()
-            self._owed = np.array([[unit in s.spans for unit in placeholders] for s in sources])
+        if any(source.placeholders for source in sources):
+            slots = search.outputs[self._first_slot :].tolist()
+            self._owed = np.array([[unit in s.placeholders for unit in slots] for s in sources])
 
     def step(self, parents: np.ndarray, units: np.ndarray, sentences: np.ndarray) -> np.ndarray:
         state = [part.take(parents, axis=0) for part in self._state]
@@ -95,7 +98,7 @@ class _Decoder:
             log_probs[:, END] -= _LOSS_PENALTY * self._owed.sum(axis=1)
         return log_probs
 
-    def weights(self, rows: list[int], source: Encoded) -> np.ndarray:
+    def weights(self, rows: list[int], source: Source) -> np.ndarray:
         steps = np.array([own[row] for own, row in zip(self._weights, rows, strict=False)])
         # A memory of one position is a summary, which says nothing of any unit.
-        return steps[:, : len(source.units) if steps.shape[1] > 1 else 0]
+        return steps[:, : len(source.items) if steps.shape[1] > 1 else 0]

@@ -4,42 +4,39 @@ import math
 import random
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
-from torch import Tensor
-from torch.nn import functional
 
 from ..bridge.device import on_device
 from ..bridge.layer import torch_layer
-from ..bridge.shim import BridgedModule, Facts
-from ..bridge.threads import one_torch_thread
+from ..bridge.shim import Facts
 from ..networks.attention import Scoring
 from ..networks.recurrent import Cell
 from ..networks.translator import TranslatorNetwork
 from ..text.lexicon import learn_lexicon
-from ..text.placeholders import SLOT_COUNT, Encoded, Speller, assign_slots
-from ..text.segmentation import group_by_length
+from ..text.placeholders import SLOT_COUNT, Encoded, assign_slots
 from ..text.sources import Settings, SourceReader, require_short
 from ..text.training_pairs import encode_pair
-from ..text.units import BYTES, END, UnitKind, learn_units, load_units
+from ..text.units import END, UnitKind, learn_units, load_units
 from .assembly import Outcome, Translation, copy_of, describe, join
+from .captioner import Captioner, learn_captions
 from .migrations import translator_from_format_1
 from .padding import pad
-from .search import SPARE_UNITS, Search
+from .search import SPARE_UNITS, Source
+from .writer import Pair, Writer, learn_outputs
 
 _MIN_PART_CHARS = 100
-_PADDED_UNITS = 2048
 
 
 @registry.architectures("spacy_nnlect.Translator.v1")
 def build_translator(
     *,
+    source: Literal["text", "vectors"] = "text",
     units: UnitKind = "subword",
     max_subwords: int = 4000,
     max_words: int = 20_000,
@@ -65,10 +62,11 @@ def build_translator(
         heads=heads,
     )
     max_units = max_words if units == "word" else max_subwords
+    learn, module = (_learn, Translator) if source == "text" else (learn_captions, Captioner)
     return torch_layer(
         "nnlect_translator",
-        learn=partial(_learn, kind=units, max_units=max_units),
-        build=partial(Translator, network=network, label_smoothing=label_smoothing),
+        learn=partial(learn, kind=units, max_units=max_units),
+        build=partial(module, network=network, label_smoothing=label_smoothing),
         migrate=translator_from_format_1,
     )
 
@@ -88,8 +86,7 @@ def _learn(
     ]
     return {
         "units": saved,
-        # The source's own units would be half of the output layer's work. Bytes spell the rest.
-        "outputs": sorted({END, *BYTES, *units.cut(" "), *chain.from_iterable(encoded)}),
+        "outputs": learn_outputs(units, encoded),
         "placeholders": bool(protect) or kind != "char",
         "lexicon": learn_lexicon(sources, targets),
         "max_growth": max(2.0, float(np.quantile(growth, 0.999, method="higher"))),
@@ -97,59 +94,16 @@ def _learn(
     }
 
 
-class Translator(BridgedModule):
+class Translator(Writer):
     def __init__(
         self, facts: Facts, *, network: Callable[..., TranslatorNetwork], label_smoothing: float
     ) -> None:
-        super().__init__()
-        self._label_smoothing = label_smoothing
-        self.sources = SourceReader(facts)
-        self._speller = Speller(load_units(facts["units"]))
-        slots, first = SLOT_COUNT * self.sources.has_placeholders, self._speller.first_placeholder
-        outputs = [*facts["outputs"], *range(first, first + slots)]
-        self._logit_of_unit = {unit: place for place, unit in enumerate(outputs)}
-        self.network = network(units=first + slots, outputs=outputs)
-        self._search = Search(
-            self.fast_path(self.network, "encode", lambda: [torch.tensor([[1, 2, 3], [1, 2, -1]])]),
-            self.fast_path(self.network, "step", self._step_example),
-            [part.numpy(force=True) for part in self.network.start_state(1)],
-            np.array(outputs),
-            slots,
-            facts["max_growth"],
+        slots = SLOT_COUNT * facts["placeholders"]
+        super().__init__(
+            facts, network, encoder="encode", slots=slots, label_smoothing=label_smoothing
         )
-
-    @on_device
-    def warm_up(self) -> None:
-        super().warm_up()
-        self._search([self._speller.encode("a", [], [])], 1, prune=True)
-
-    def loss(self, docs: Sequence[Doc], *, golds: Sequence[str], settings: Settings) -> Tensor:
-        """Mean cross-entropy a target unit."""
-        generator = (
-            random.Random(torch.randint(2**62, ()).item())
-            if self.sources.has_placeholders
-            else None
-        )
-        pairs = [
-            self._encode_pair(doc.text, target, settings, generator)
-            for doc, target in zip(docs, golds, strict=True)
-        ]
-        return functional.cross_entropy(*self._force(pairs), label_smoothing=self._label_smoothing)
-
-    @on_device
-    @one_torch_thread()
-    @torch.inference_mode()
-    def score_pairs(self, texts: Sequence[tuple[str, str]], settings: Settings) -> list[float]:
-        pairs = [self._encode_pair(source, target, settings, None) for source, target in texts]
-        scores = [0.0] * len(pairs)
-        sizes = [len(source) + len(target) + 1 for source, target in pairs]
-        for group in group_by_length(sizes, padded_size=_PADDED_UNITS):
-            own = [pairs[index] for index in group]
-            losses = functional.cross_entropy(*self._force(own), reduction="none")
-            by_pair = losses.split([len(target) + 1 for _, target in own])
-            for index, pair_losses in zip(group, by_pair, strict=True):
-                scores[index] = -pair_losses.mean().item()
-        return scores
+        self.sources, self._max_growth = SourceReader(facts), facts["max_growth"]
+        self.protects_by_default = self.has_placeholders and not self.sources.by_character
 
     @on_device
     def predict(self, docs: Sequence[Doc], *, settings: Settings = Settings()) -> list[Translation]:  # noqa: B008
@@ -169,15 +123,12 @@ class Translator(BridgedModule):
 
     def _translate(self, sources: list[Encoded], settings: Settings) -> list[Outcome]:
         is_copied = [self.sources.is_copied(source, settings) for source in sources]
-        searched = [source for source, copied in zip(sources, is_copied, strict=True) if not copied]
-        beams = self._search(searched, settings.beam_size, prune=True)
-        if settings.n_best > 1:
-            # Pruning leaves few alternatives. They come from a search of their own, so that the
-            # best translation doesn't depend on how many are asked for.
-            wide = self._search(searched, settings.beam_size, prune=False)
-            for beam, others in zip(beams, wide, strict=True):
-                beam += [own for own in others if own.score < beam[0].score - 1e-6]
-        remaining, outcomes = iter(beams), []
+        searched = [
+            Source(source.units, source.spans)
+            for source, copied in zip(sources, is_copied, strict=True)
+            if not copied
+        ]
+        remaining, outcomes = iter(self._beams(searched, settings)), []
         for source, copied in zip(sources, is_copied, strict=True):
             outcomes.append(
                 describe(self._speller, source, copy_of(source) if copied else next(remaining))
@@ -189,31 +140,27 @@ class Translator(BridgedModule):
                 outcomes[-1].flags.discard("unattended_source")
         return outcomes
 
-    def _encode_pair(
-        self, source: str, target: str, settings: Settings, generator: random.Random | None
-    ) -> tuple[list[int], list[int]]:
-        pair = require_short(source.strip()), require_short(target.strip())
-        spans = self.sources.protected(pair[0], settings)
-        read, written = encode_pair(
-            self._speller, pair, spans, lexicon=self.sources.lexicon, generator=generator
-        )
-        if not self._logit_of_unit.keys() >= set(written):
-            spelled = (
-                [u] if u in self._logit_of_unit else self._speller.units.as_bytes(u)
-                for u in written
+    def _pairs(
+        self, sources: Sequence[str | Doc], targets: Sequence[str], settings: Settings
+    ) -> list[Pair]:
+        varies = self.training and self.has_placeholders
+        generator = random.Random(torch.randint(2**62, ()).item()) if varies else None
+        pairs: list[Pair] = []
+        for source, target in zip(sources, targets, strict=True):
+            text = source if isinstance(source, str) else source.text
+            pair = require_short(text.strip()), require_short(target.strip())
+            spans = self.sources.protected(pair[0], settings)
+            read, written = encode_pair(
+                self._speller, pair, spans, lexicon=self.sources.lexicon, generator=generator
             )
-            written = list(chain.from_iterable(spelled))
-        return read, written
+            pairs.append((read, self._writable(written)))
+        return pairs
 
-    def _force(self, pairs: list[tuple[list[int], list[int]]]) -> tuple[Tensor, Tensor]:
-        """Teacher forcing: the logits at every target unit, and the right one's place in them."""
-        sources = torch.as_tensor(pad([[*source, END] for source, _ in pairs]))
-        previous = torch.as_tensor(pad([[END, *target] for _, target in pairs]))
-        following = [self._logit_of_unit[unit] for _, target in pairs for unit in (*target, END)]
-        return self.network(self.network.encode(sources), previous), torch.tensor(following)
+    def _encoder_inputs(self, sources: Sequence[list[int]]) -> Sequence[np.ndarray]:
+        return [pad([[*source, END] for source in sources])]
 
-    def _step_example(self) -> list[Tensor]:
-        rows = torch.tensor([0, 1, 1])
-        memory = self.network.encode(torch.tensor([[1, 2], [1, -1]]))
-        carried = (*memory, *self.network.start_state(len(rows)))
-        return [rows.clone(), rows, *(part.detach().clone() for part in carried)]
+    def _examples(self) -> Sequence[list[int]]:
+        return [[1, 2], [1]]
+
+    def _usual_limit(self, source_length: int) -> int:
+        return math.ceil(source_length * self._max_growth)

@@ -24,6 +24,12 @@ def current_device() -> torch.device:
     return CPU
 
 
+def quickest_floats(device: torch.device) -> torch.dtype:
+    """For learning and labelling, which can bear rounding. Emulated bfloat16 would be slower."""
+    is_native = device == CPU and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if is_native else torch.float32
+
+
 @contextmanager
 def computing_on(device: torch.device) -> Iterator[None]:
     if device == CPU:

@@ -101,9 +101,9 @@ class NeuralPipe(TrainablePipe):
         examples = list(examples)
         validate_examples(examples, f"{type(self).__name__}.update")
         if examples:
-            has_text = list(map(_has_text, examples))
-            found = iter(self._golds(list(compress(examples, has_text))))
-            golds = [next(found) if own else None for own in has_text]
+            has_input = list(map(_has_input, examples))
+            found = iter(self._golds(list(compress(examples, has_input))))
+            golds = [next(found) if own else None for own in has_input]
             docs = (example.predicted for example in examples)
             set_dropout_rate(self.model, drop)
             loss, backprop = self.model.begin_update(
@@ -194,7 +194,7 @@ class NeuralPipe(TrainablePipe):
 
     def _training_examples(self, get_examples: GetExamples) -> list[Example]:
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
-        examples = list(filter(_has_text, get_examples()))
+        examples = list(filter(_has_input, get_examples()))
         # Given no data, nlp.initialize() makes up this one example.
         if [example.text for example in examples[:2]] in ([], ["x y z "]):
             raise ValueError(
@@ -253,5 +253,5 @@ class NeuralPipe(TrainablePipe):
 _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RuntimeError, SafetensorError)
 
 
-def _has_text(example: Example) -> bool:
-    return not all(token.is_space for token in example.predicted)
+def _has_input(example: Example) -> bool:
+    return extensions.has_input(example.predicted)

@@ -11,8 +11,9 @@ from spacy.training import Example
 from thinc.api import Model
 
 from .. import extensions
-from ..architectures import translator as architecture
+from ..architectures import translator  # noqa: F401  (importing registers the architecture)
 from ..architectures.assembly import Attention, Translation
+from ..architectures.writer import Writer
 from ..bridge.layer import shim_of
 from ..corpus.glossary_file import read_glossary
 from ..text.glossary import Glossary
@@ -119,11 +120,10 @@ class Translator(NeuralPipe):
         """Each target's mean log-probability a unit, as in `doc._.translations`."""
         if isinstance(sources, str) or isinstance(targets, str):
             raise TypeError("score_pairs takes two lists of texts, not single strings.")
-        texts = [source if isinstance(source, str) else source.text for source in sources]
-        targets = list(targets)
-        if len(texts) != len(targets):
-            raise ValueError(f"score_pairs got {len(texts)} sources but {len(targets)} targets.")
-        return self._module.score_pairs(list(zip(texts, targets, strict=True)), self._settings())
+        sources, targets = list(sources), list(targets)
+        if len(sources) != len(targets):
+            raise ValueError(f"score_pairs got {len(sources)} sources but {len(targets)} targets.")
+        return self._module.score_pairs(sources, targets, self._settings())
 
     def attention(self, doc: Doc) -> list[Attention]:
         """For each part of the text: its units, the translation's, and the weights between."""
@@ -136,24 +136,24 @@ class Translator(NeuralPipe):
         return (self._named("translation"), translation.attention) if is_own else None
 
     @property
-    def _module(self) -> architecture.Translator:
+    def _module(self) -> Writer:
         self._require_facts()
-        return cast(architecture.Translator, shim_of(self.model).module)
+        return cast(Writer, shim_of(self.model).module)
 
     def _settings(self) -> Settings:
-        sources, glossary = self._module.sources, self._current_glossary()
+        module, glossary = self._module, self._current_glossary()
         wishes = [self.protect, self.patterns, self.keep_entities, glossary.terms]
-        if any(wishes) and not sources.has_placeholders:
+        if any(wishes) and not module.has_placeholders:
             raise ValueError(
                 f"The component '{self.name}' was trained without placeholders, which protect, "
-                "patterns, keep_entities and glossary need. Train it again with protect = true."
+                "patterns, keep_entities and glossary need. If its source is text, train it again "
+                "with protect = true."
             )
-        by_default = sources.has_placeholders and not sources.by_character
         return Settings(
             beam_size=self.beam_size,
             n_best=self.n_best,
             split_sentences=self.split_sentences,
-            protect=by_default if self.protect is None else self.protect,
+            protect=module.protects_by_default if self.protect is None else self.protect,
             patterns=list(map(re.compile, self.patterns)),
             keep_entities=self.keep_entities,
             glossary=glossary,
@@ -201,9 +201,9 @@ class Translator(NeuralPipe):
         return [extensions.require_target(example.reference, self.prefix) for example in examples]
 
 
-def translation_example(nlp: Language, source: str, target: str) -> Example:
+def translation_example(nlp: Language, source: str | Doc, target: str) -> Example:
     """An Example for the translator. Only its reference Doc knows the target."""
-    predicted = nlp.make_doc(source)
+    predicted = nlp.make_doc(source) if isinstance(source, str) else source.copy()
     reference = predicted.copy()
     extensions.set_target(reference, target)
     extensions.require_target(reference)

@@ -10,7 +10,7 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 from spacy.util import registry
 
-from ..extensions import require_target
+from ..extensions import get_source_vectors, require_target, set_source_vectors
 from .categories import read_categories
 from .conll import read_conll
 from .entity_offsets import read_entity_offsets
@@ -82,8 +82,12 @@ def read_docs(
 def make_example(nlp: Language, reference: Doc) -> Example:
     """As in spaCy's own reader, the tokens are kept only if the text's spaces are unknown."""
     if reference.has_unknown_spaces:
-        return Example(Doc(nlp.vocab, words=[token.text for token in reference]), reference)
-    return Example(nlp.tokenizer(reference.text), reference)
+        predicted = Doc(nlp.vocab, words=[token.text for token in reference])
+    else:
+        predicted = nlp.tokenizer(reference.text)
+    if (vectors := get_source_vectors(reference)) is not None:
+        set_source_vectors(predicted, vectors)
+    return Example(predicted, reference)
 
 
 def write_docs(docs: Iterable[Doc], path: Path) -> None:
@@ -94,7 +98,8 @@ def write_docs(docs: Iterable[Doc], path: Path) -> None:
 
 def _read_doc_bin(path: Path, nlp: Language, task: Task | None) -> list[Doc]:
     try:
-        docs = [doc for doc in DocBin().from_disk(path).get_docs(nlp.vocab) if len(doc)]
+        saved = DocBin().from_disk(path).get_docs(nlp.vocab)
+        docs = [doc for doc in saved if len(doc) or get_source_vectors(doc) is not None]
         if task == "translator":
             for doc in docs:
                 require_target(doc)

@@ -7,6 +7,8 @@ from itertools import repeat
 
 from spacy.tokens import Doc
 
+from ..extensions import get_source_vectors
+
 _SHARE = 0.1
 _MAX_TEXTS = 2000
 _MAX_RUNNING_CHARS = 400_000
@@ -23,12 +25,18 @@ def text_hash(text: str, salt: str = "") -> float:
     return int.from_bytes(hashlib.blake2b(plain.encode(), digest_size=6).digest()) / 2**48
 
 
+def content_of(doc: Doc) -> str:
+    """What a model reads of the Doc: its text, or else a digest of its source vectors."""
+    vectors = get_source_vectors(doc)
+    return doc.text if vectors is None else hashlib.blake2b(vectors.tobytes()).hexdigest()[:16]
+
+
 def hold_out(docs: Sequence[Doc], part: str = "dev") -> tuple[list[Doc], list[Doc]]:
     """The rest and a tenth. Duplicates stay on one side, and every label keeps a training example.
 
     If nothing can be spared, as with a single text, both sides get everything.
     """
-    hashes = [text_hash(doc.text, part) for doc in docs]
+    hashes = [text_hash(content_of(doc), part) for doc in docs]
     ordered = sorted(set(hashes))
     held_out = {value for value in ordered[:_MAX_TEXTS] if value < _SHARE} or {ordered[0]}
     pairs = list(zip(docs, hashes, strict=True))

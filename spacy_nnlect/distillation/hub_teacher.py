@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from spacy.tokens import Doc
 
-from ..bridge.device import current_device
+from ..bridge.device import current_device, quickest_floats
 from ..text.segmentation import group_by_length
 from ..text.tags import OUTSIDE
 from .opinions import Opinion, StudentTask
@@ -22,7 +22,7 @@ _NEGLIGIBLE = 1e-3
 class HubTeacher:
     """A text that is too long for the model is read in overlapping windows."""
 
-    def __init__(self, task: StudentTask, name: str) -> None:
+    def __init__(self, task: StudentTask, name: str, floats: torch.dtype | None = None) -> None:
         import transformers
 
         self._task, self._device = task, current_device()
@@ -55,7 +55,7 @@ class HubTeacher:
             digest.update(weights.detach().contiguous().numpy())
         self.identity = digest.hexdigest()
         self.size = sum(weights.nbytes for weights in model.parameters())
-        self._model = model.to(self._device)
+        self._model = model.to(self._device, floats or quickest_floats(self._device))
 
     def __call__(self, docs: Sequence[Doc]) -> list[Opinion]:
         by_word = self._task == "ner"
@@ -82,7 +82,7 @@ class HubTeacher:
         for group in group_by_length(lengths, padded_size=_PADDED_PIECES):
             rows = {name: [values[index] for index in group] for name, values in windows.items()}
             inputs = self._tokenizer.pad(rows, padding_side="right", return_tensors="pt")
-            logits = self._model(**inputs.to(self._device)).logits
+            logits = self._model(**inputs.to(self._device)).logits.float()
             probabilities = logits.sigmoid() if self._is_multilabel else logits.softmax(dim=-1)
             yield from zip(group, probabilities.numpy(force=True), strict=True)
 

@@ -48,8 +48,12 @@ class TranslatorNetwork(nn.Module):
         decoder_depth: int,
         attention: Scoring,
         heads: int,
+        source_width: int = 0,
     ) -> None:
-        """outputs: the units that a target can have. Logits are in their order."""
+        """outputs: the units that a target can have. Logits are in their order.
+
+        With a `source_width`, sources are vectors of that width in place of units.
+        """
         super().__init__()
         self.heads, self.attends = heads, attention != "none"
         self._scale, self._outputs = width**0.5, torch.tensor(outputs)
@@ -67,20 +71,28 @@ class TranslatorNetwork(nn.Module):
         self.layers = cast(list[DecoderLayer], nn.ModuleList(layers))
         self.output = nn.Linear(width, width)
         self.dropout = Dropout()
+        if source_width:
+            self.source_layer = nn.Linear(source_width, width)
 
     def encode(self, source: Tensor) -> Memory:
-        """source: (batch, source_time), padded with negative ids.
+        """source: (batch, source_time), padded with negative ids."""
+        return self._remember(self._embed(source), source >= 0)
 
-        With no attention, the memory is one position: the last state of each direction.
-        """
-        real = source >= 0
-        embedded, lengths = self._embed(source), real.sum(1)
+    def encode_vectors(self, vectors: Tensor, lengths: Tensor) -> Memory:
+        """vectors: (batch, source_time, source_width), padded on the right; lengths: (batch,)."""
+        embedded = self.source_layer(vectors)
+        real = torch.arange(vectors.shape[1]) < lengths[:, None]
+        return self._remember(self.dropout(embedded), real)
+
+    def _remember(self, embedded: Tensor, real: Tensor) -> Memory:
+        """With no attention, the memory is one position: the last state of each direction."""
+        lengths = real.sum(1)
         states = self.encoder(embedded, lengths)
         if self.attends:
             encoded = embedded + self.context_norm(states)
         else:
             forwards, backwards = states.chunk(2, dim=2)
-            last = forwards[torch.arange(source.shape[0]), lengths - 1]
+            last = forwards[torch.arange(real.shape[0]), lengths - 1]
             encoded = self.context_norm(torch.cat([last, backwards[:, 0]], dim=1))[:, None]
             real = real[:, :1]
         encoded = self.dropout(encoded)

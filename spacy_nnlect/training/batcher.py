@@ -7,7 +7,7 @@ from functools import partial
 from spacy.training import Example
 from spacy.util import registry
 
-from ..extensions import get_target, text_length
+from ..extensions import get_source_vectors, get_target, text_length
 from ..text.segmentation import group_by_length
 
 Batcher = Callable[[Iterable[Example]], Iterable[list[Example]]]
@@ -45,6 +45,8 @@ def _buffers(examples: Iterable[Example]) -> Iterator[list[tuple[Example, int]]]
     buffer, total = [], 0
     for example in examples:
         length = text_length(example.predicted) + len(get_target(example.reference))
+        if (vectors := get_source_vectors(example.predicted)) is not None:
+            length += len(vectors)
         buffer.append((example, length))
         total += length
         if total >= _BUFFER_CHARS:

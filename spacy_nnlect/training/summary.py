@@ -13,7 +13,7 @@ from ..bridge.layer import shim_of
 from ..components.base import NeuralPipe
 from ..corpus.labels import labels_of
 from ..corpus.passage_store import PassageExamples
-from ..corpus.split import plain_form
+from ..corpus.split import content_of, plain_form
 from ..extensions import get_target
 
 _RARE = 10
@@ -24,7 +24,7 @@ def summarize_data(
     nlp: Language, train: Sequence[Example] | PassageExamples, dev: Sequence[Example]
 ) -> Iterator[str]:
     """Lines for the log."""
-    dev_texts = [example.reference.text for example in dev]
+    dev_texts = [content_of(example.reference) for example in dev]
     if isinstance(train, PassageExamples):
         yield (
             f"Training on {len(train):,} passages ({train.bytes:,} bytes), choosing the best "
@@ -41,7 +41,7 @@ def summarize_data(
     yield from _labels(docs, [example.reference for example in dev])
     golds: dict[str, set[Hashable]] = {}
     for doc in docs:
-        golds.setdefault(plain_form(doc.text), set()).add(_gold(doc))
+        golds.setdefault(plain_form(content_of(doc)), set()).add(_gold(doc))
     conflicts = [text for text, own in golds.items() if len(own) > 1]
     yield (
         f"Duplicates: {len(docs) - len(golds):,}. Texts annotated in conflicting ways: "
