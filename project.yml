@@ -36,6 +36,12 @@ vars:
   # Scarce text gets variants up to this many words. Raise it for real use; the command's is 500,000.
   augment_to: 60000
   distill_minutes: 5
+  # For the command `train-vectors`: running text, in a file or a folder.
+  vectors_text: "assets/starter/lm/train.txt"
+  # For the workflow `lectures`: your folder of the corpora that docs/lectures.md lists.
+  lectures_data: "assets/lectures"
+  # The share of each model's training steps. Lower it for a quick, rough report.
+  lectures_share: 1.0
   host: "https://raw.githubusercontent.com"
   # In the `corpora` workflow, these replace the variables above that you did not override.
   corpora:
@@ -96,6 +102,8 @@ workflows:
     - show-dates
   distill:
     - train-student
+  lectures:
+    - measure-claims
 
 commands:
   - name: convert
@@ -286,3 +294,22 @@ commands:
         --text '${vars.unlabelled}' --gold '${vars.distill_gold}' --dev '${vars.distill_dev}'
         --output training/${vars.name}-student --augment-to ${vars.augment_to} --lang ${vars.lang}
         --vectors '${vars.vectors}' --minutes ${vars.distill_minutes} --overwrite
+
+  - name: train-vectors
+    help: "Train skip-gram vectors on your text, for the variable `vectors` (needs the extra `vectors`)"
+    script:
+      - >-
+        python -m spacy_nnlect vectors '${vars.vectors_text}'
+        --output corpus/${vars.name}-vectors.txt --lang ${vars.lang} --overwrite
+      - >-
+        python -m spacy init vectors ${vars.lang} corpus/${vars.name}-vectors.txt
+        training/${vars.name}-vectors
+    deps:
+      - "${vars.vectors_text}/"
+    outputs:
+      - "training/${vars.name}-vectors"
+
+  - name: measure-claims
+    help: "Train the lectures' models and write training/lectures/report.html (needs the extra `lectures`)"
+    script:
+      - "python benchmarks/lecture_claims.py '${vars.lectures_data}' --share ${vars.lectures_share}"

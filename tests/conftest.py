@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 import torch
 from hypothesis import settings
@@ -39,4 +41,14 @@ def pipeline(tmp_path_factory):
     """The folder of a pipeline with all four components, which no test may change."""
     folder = tmp_path_factory.mktemp("pipeline")
     toy.combined().to_disk(folder)
+    return folder
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A copy of what the workflows need."""
+    folder = tmp_path / "my project"
+    for name in ("assets/starter", "benchmarks", "configs", "scripts"):
+        shutil.copytree(toy.ROOT / name, folder / name)
+    shutil.copy(toy.ROOT / "project.yml", folder)
     return folder

@@ -5,7 +5,6 @@ import hashlib
 import http.server
 import re
 import runpy
-import shutil
 import threading
 
 import pytest
@@ -13,21 +12,6 @@ import spacy
 import srsly
 
 from . import toy
-
-
-@pytest.fixture
-def project(tmp_path):
-    folder = tmp_path / "my project"
-    for name in ("assets/starter", "configs", "scripts"):
-        shutil.copytree(toy.ROOT / name, folder / name)
-    shutil.copy(toy.ROOT / "project.yml", folder)
-    return folder
-
-
-def run(project, name, check=True, **variables):
-    overrides = [part for key, value in variables.items() for part in (f"--vars.{key}", value)]
-    command = ["-m", "spacy", "project", "run", name, ".", *overrides]
-    return toy.run_python(*command, cwd=project, check=check, timeout=400)
 
 
 def script(name):
@@ -41,7 +25,7 @@ def test_the_workflow_all(project, data):
         config = spacy.util.load_config(path, overrides=toy.small_overrides(task, steps=20))
         config.to_disk(path, interpolate=False)
     own_files = {f"{task}_data": data[task] for task in ("textcat", "lm", "translator")}
-    printed = run(project, "all", source_lang="de", **own_files).stdout
+    printed = toy.run_project(project, "all", source_lang="de", **own_files).stdout
 
     assembled = spacy.load(project / "training" / "demo")
     assert assembled.pipe_names == [f"nnlect_{task}" for task in toy.TASKS]
@@ -68,10 +52,10 @@ def test_downloads_are_verified(project, tmp_path):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         host = f"http://127.0.0.1:{server.server_port}"
         try:
-            assert "match their checksums" in run(project, "download", host=host).stdout
+            assert "match their checksums" in toy.run_project(project, "download", host=host).stdout
             for copy in (served / "corpus.txt", project / asset["dest"]):
                 copy.write_bytes(b"something else")
-            failed = run(project, "download", check=False, host=host)
+            failed = toy.run_project(project, "download", check=False, host=host)
         finally:
             server.shutdown()
     assert failed.returncode != 0
@@ -99,14 +83,16 @@ def test_the_workflow_dates(project):
     generator = project / "scripts" / "make_dates.py"
     small = 'SIZES = {"train": 200, "dev": 5, "test": 5}'
     generator.write_text(re.sub("SIZES = .*", small, generator.read_text()))
-    printed = run(project, "dates", dates_minutes=0.1).stdout
+    printed = toy.run_project(project, "dates", dates_minutes=0.1).stdout
     assert "exact_match" in printed
     assert "July 20th 1969" in printed
 
 
 def test_the_workflow_distill(project, pipeline, data):
     variables = {"teacher": pipeline, "unlabelled": data["lm"], "distill_minutes": 0.15}
-    printed = run(project, "distill", distill_task="textcat", augment_to=0, **variables).stdout
+    printed = toy.run_project(
+        project, "distill", distill_task="textcat", augment_to=0, **variables
+    ).stdout
     assert "Agreement (accuracy)" in printed
     assert set(spacy.load(project / "training" / "demo-student")("Hi").cats) == set(toy.VERBS)
 

@@ -173,3 +173,9 @@ def run_python(*arguments, check=True, timeout=240, **options):
     result = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
     assert not check or result.returncode == 0, result.stdout + result.stderr
     return result
+
+
+def run_project(project, name, check=True, **variables):
+    overrides = [part for key, value in variables.items() for part in (f"--vars.{key}", value)]
+    command = ["-m", "spacy", "project", "run", name, ".", *overrides]
+    return run_python(*command, cwd=project, check=check, timeout=400)

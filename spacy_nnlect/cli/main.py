@@ -22,6 +22,7 @@ app.command("predict")(using.predict_command)
 app.command("filter")(using.filter_command)
 app.command("sample")(using.sample_command)
 app.command("convert")(training.convert_command)
+app.command("vectors")(training.vectors_command)
 app.command("config", context_settings=options.TAKES_OVERRIDES)(training.config_command)
 
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")

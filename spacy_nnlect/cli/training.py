@@ -13,6 +13,7 @@ from ..corpus.files import ReadOptions
 from ..distillation.driver import AUGMENT_TO, distill
 from ..distillation.opinions import StudentTask
 from ..operations.convert import convert
+from ..operations.word_vectors import train_vectors
 from ..training.driver import train
 from ..training.recipe import build_config, format_config
 from . import options
@@ -156,6 +157,27 @@ def convert_command(
     nlp = spacy.blank(lang or "en", config=tokenizer if pretokenized else {})
     for path, count in convert(task, data, output, nlp, reading, overwrite=overwrite).items():
         print(f"Wrote {count:,} documents to {path}")
+
+
+@options.reads_files("encoding", "text_column", "sheet")
+def vectors_command(
+    text: Annotated[str, Argument(help="Running text: a file or a folder of them.")],
+    output: Annotated[Path, Option(help="A text file for `spacy init vectors`.")],
+    reading: ReadOptions,
+    lang: options.Lang = None,
+    width: Annotated[int, Option(min=1, help="Numbers in a vector.")] = 100,
+    threads: Annotated[int, Option(min=1, help="With more than one, runs differ a little.")] = 1,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train skip-gram word vectors on your own text.
+
+    Example: python -m spacy_nnlect vectors articles.txt --output vectors.txt
+    """
+    nlp = spacy.blank(lang or "en")
+    count = train_vectors(
+        text, output, nlp, reading, width=width, threads=threads, overwrite=overwrite
+    )
+    print(f"Wrote vectors for {count:,} words to {output}")
 
 
 def config_command(
