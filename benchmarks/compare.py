@@ -19,10 +19,10 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import spacy
 from chart import draw
 from corpora import Corpus, find_corpus
+from models import trained
 from peers import categorizers, language_models, taggers, translators
 from peers.systems import System, pipeline_system
 
-import spacy_nnlect
 from spacy_nnlect.corpus.documents import make_example, read_docs
 from spacy_nnlect.corpus.files import ReadOptions
 
@@ -94,10 +94,7 @@ def find_systems(
     name, key, _, factor, rivals = TASKS[task]
     vectors = arguments.vectors if task in ("textcat", "ner") else None
     path = arguments.output / f"{name}{'-vectors' * bool(vectors)}-0"
-    if not (path / "meta.json").exists():
-        options = {"dev": corpus.dev, "vectors": vectors, **corpus.options}
-        spacy_nnlect.train(task, corpus.train, path, resume=True, **options)
-    nlp = spacy.load(path)
+    nlp = trained(corpus, path, vectors=vectors)
     docs = (
         map(nlp.make_doc, texts)
         if task == "lm"

@@ -84,6 +84,12 @@ def find_corpus(name: str, data: Path, scratch: Path) -> Corpus:
     return corpora[name]()
 
 
+def bbc_news(data: Path) -> str:
+    with zipfile.ZipFile(data / "bbc_news" / "bbc-fulltext.zip") as archive:
+        names = [name for name in sorted(archive.namelist()) if Path(name).stem.isdigit()]
+        return "".join(archive.read(name).decode(errors="replace") + "\n" for name in names)
+
+
 def _lines(path: Path) -> list[str]:
     return path.read_text(encoding="utf-8").strip().split("\n")
 

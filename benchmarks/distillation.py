@@ -1,12 +1,11 @@
 """Distil a teacher into a student, then print the student's test scores and both speeds."""
 
 import time
-import zipfile
 from pathlib import Path
 
 import spacy
 from accuracy import report
-from corpora import find_corpus, make_parser
+from corpora import bbc_news, find_corpus, make_parser
 
 import spacy_nnlect
 from spacy_nnlect.corpus.documents import read_docs
@@ -18,12 +17,6 @@ TEACHERS = {
     "sst2": "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
     "conll2003": "dslim/bert-base-NER",
 }
-
-
-def bbc_news(data: Path) -> str:
-    with zipfile.ZipFile(data / "bbc_news" / "bbc-fulltext.zip") as archive:
-        names = [name for name in sorted(archive.namelist()) if Path(name).stem.isdigit()]
-        return "".join(archive.read(name).decode(errors="replace") + "\n" for name in names)
 
 
 def main() -> None:

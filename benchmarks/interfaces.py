@@ -18,8 +18,7 @@ from pathlib import Path
 import openpyxl
 import spacy
 import torch
-from corpora import PARTS
-from distillation import bbc_news
+from corpora import PARTS, bbc_news
 from typer.testing import CliRunner
 
 import spacy_nnlect

@@ -1,0 +1,1 @@
+"""The lectures' claims, each measured on data."""

@@ -1,0 +1,41 @@
+"""From logistic regression on hand-built features to learned embeddings."""
+
+from collections.abc import Iterator
+
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+from .lab import Lab, Result, scores
+
+ON_FEATURES = {
+    "Six features, logistic regression": ["logistic_regression"],
+    "Six features, one hidden layer": ["hidden_layer"],
+}
+ON_EMBEDDINGS = {
+    "Embeddings, the first 20 words": ["fixed_window"],
+    "Embeddings, maximum": ["max_pooling"],
+    "Embeddings, mean": ["mean_pooling", "relu"],
+    "Embeddings, mean, tanh": ["mean_pooling", "tanh"],
+    "Embeddings, mean, sigmoid": ["mean_pooling", "sigmoid"],
+    "Embeddings, many-to-one RNN": ["many_to_one"],
+    "The default recipe": [],
+}
+
+
+def measure(lab: Lab) -> Iterator[Result]:
+    corpus, lexicon = lab.corpus("sst2"), SentimentIntensityAnalyzer().lexicon
+    word_lists = {
+        f"features.{name}": lab.write(f"{name}.txt", (w for w in lexicon if sign * lexicon[w] > 0))
+        for name, sign in (("positive", 1), ("negative", -1))
+    }
+    rows = []
+    for name, configs in (ON_FEATURES | ON_EMBEDDINGS).items():
+        files = word_lists if name in ON_FEATURES else {}
+        nlp = lab.model(corpus, [f"textcat_{own}" for own in configs], lab.steps(1000), **files)
+        rows.append([name, f"{100 * scores(nlp, corpus.test)['cats_accuracy']:.1f}"])
+    yield Result(
+        "Features and embeddings",
+        "A hidden layer over hand-built features may or may not help. Learned embeddings do.",
+        "SST-2 test set, with no pretrained vectors. The activation is ReLU unless named. The "
+        "lists of positive and negative words are VADER's (Hutto and Gilbert 2014).",
+        [["Model", "Accuracy"], *rows],
+    )
