@@ -11,10 +11,10 @@ from corpora import Corpus
 
 from spacy_nnlect.text.transcription import Source, stream
 
-from .lab import CELLS, Lab, Result, module_of, panels, pipe_of, scores
+from .lab import CELLS, Lab, Result, module_of, panels, scores
 
 _DISTANCES, _SHOWN_DISTANCES, _PASSAGES = 60, (5, 20, 50), 200
-_LONGEST_TRAINING_GAP, _TEST_GAPS = 30, (5, 15, 30, 60, 120)
+_GAPS = {"5 words": [5], "15 words": [15], "40 words": [40], "1 to 40 words": range(1, 41)}
 _FOODS = ["bread", "cheese", "cream", "fish", "ham", "milk", "mice", "rice", "soup", "tuna"]
 _VERBS = {"cat": "was", "cats": "were"}
 
@@ -63,37 +63,28 @@ def _gradient_sizes(nlp: spacy.Language, text: str) -> np.ndarray:
 def _agreement(lab: Lab) -> Result:
     generator = random.Random(0)
 
-    def sentence(subject: str, gap: int) -> str:
-        foods = " ".join(generator.choices(_FOODS, k=gap))
-        return f"the {subject} , which ate {foods} , {{}} full ."
-
-    def part(name: str, count: int) -> str:
-        subjects = generator.choices(list(_VERBS), k=count)
-        gaps = (generator.randint(1, _LONGEST_TRAINING_GAP) for _ in subjects)
-        lines = (sentence(own, next(gaps)).format(_VERBS[own]) for own in subjects)
-        return lab.write(f"agreement.{name}.txt", lines)
-
-    options = {"units": "word", "pretokenized": True}
-    corpus, rows = Corpus("lm", part("train", 20_000), part("dev", 100), "", options), []
-    tests = [[(own, sentence(own, gap)) for own in [*_VERBS] * 50] for gap in _TEST_GAPS]
-    settings = {"width": 64, "dropout": 0.0, "backprop_units": 80, "activation_penalty": 0.0}
-    for name, config in CELLS.items():
-        rank = pipe_of(lab.model(corpus, [config], lab.steps(1500), **settings)).rank
-        right = [
-            np.mean(
-                [
-                    rank(map(frame.format, _VERBS.values()))[0][0] == frame.format(_VERBS[subject])
-                    for subject, frame in test
-                ]
-            )
-            for test in tests
+    def part(name: str, gaps: list[int]) -> str:
+        rows = [
+            f"the {subject} that ate {' '.join(generator.choices(_FOODS, k=gap))}\t{verb}"
+            for gap in gaps
+            for subject, verb in _VERBS.items()
         ]
-        rows.append([name, *(f"{100 * own:.0f}" for own in right)])
+        return lab.write(f"agreement.{name}.tsv", ["text\tlabel", *rows])
+
+    rows = [[name] for name in CELLS]
+    for number, gaps in enumerate(_GAPS.values()):
+        sizes = {"train": lab.steps(1000), "dev": 10, "test": 100}
+        files = [part(f"{number}.{own}", generator.choices(gaps, k=n)) for own, n in sizes.items()]
+        corpus = Corpus("textcat", *files)
+        for row, config in zip(rows, CELLS.values(), strict=True):
+            settings = {"cell": config.removeprefix("lm_"), "recurrent_width": 32, "dropout": 0.0}
+            nlp = lab.model(corpus, ["textcat_many_to_one"], lab.steps(500), **settings)
+            row.append(f"{100 * scores(nlp, corpus.test)['cats_accuracy']:.0f}")
     return Result(
         "Agreement",
         "Gated cells remember a subject's number across a long gap, where a plain RNN forgets it.",
-        "Language models trained on generated sentences, “the cat(s), which ate …, was/were full”, "
-        f"with 1 to {_LONGEST_TRAINING_GAP} foods in the gap. The figures are how many of 100 new "
-        "sentences are likelier with the right verb. Chance is 50.",
-        [["Cell", *(f"{gap} foods" for gap in _TEST_GAPS)], *rows],
+        "Accuracy of many-to-one networks that choose “was” or “were” after generated beginnings, "
+        "“the cat(s) that ate …”. Each column's networks are trained and tested on gaps of that "
+        "many words. Chance is 50.",
+        [["Cell", *_GAPS], *rows],
     )
