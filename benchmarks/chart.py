@@ -5,6 +5,8 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+_OURS = "#d1495b"
+
 
 def draw(results: dict[str, dict], path: Path) -> None:
     panels = {
@@ -19,9 +21,12 @@ def draw(results: dict[str, dict], path: Path) -> None:
             title=title, xscale="log", xlabel="words a second, in batches", ylabel=result["measure"]
         )
         axes.spines[["top", "right"]].set_visible(False)
-        for place, row in enumerate(result["rows"]):
+        for row in result["rows"]:
             if row["score"] is not None:
-                point, colour = (row["batch"], row["score"]), "#777" if place else "#d1495b"
+                point, colour = (
+                    (row["batch"], row["score"]),
+                    _OURS if "nnlect" in row["name"] else "#777",
+                )
                 axes.scatter(*point, color=colour)
                 axes.annotate(
                     row["name"],

@@ -9,7 +9,7 @@ import re
 import shutil
 import time
 from collections.abc import Iterator
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 from statistics import median
 
@@ -76,7 +76,8 @@ def describe_machine() -> str:
     details = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", details.read_text()) if details.exists() else None
     processor = model[1] if model else platform.processor()
-    versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES.split())
+    installed = {own.name: own.version for own in distributions() if own.name in PACKAGES.split()}
+    versions = ", ".join(map(" ".join, sorted(installed.items())))
     return f"One thread of {processor}. Python {platform.python_version()}, {versions}"
 
 
@@ -90,18 +91,26 @@ def test_texts(corpus: Corpus) -> list[str]:
 def find_systems(
     task: str, corpus: Corpus, texts: list[str], arguments: argparse.Namespace
 ) -> Iterator[System]:
-    """Ours comes first. Its folder is the one that accuracy.py writes."""
+    """Ours comes first. Its folders are those that accuracy.py and distillation.py write."""
     name, key, _, factor, rivals = TASKS[task]
     vectors = arguments.vectors if task in ("textcat", "ner") else None
     path = arguments.output / f"{name}{'-vectors' * bool(vectors)}-0"
     nlp = trained(corpus, path, vectors=vectors)
-    docs = (
-        map(nlp.make_doc, texts)
-        if task == "lm"
-        else read_docs(task, corpus.test, nlp, ReadOptions())
-    )
-    score = nlp.evaluate([make_example(nlp, doc) for doc in docs])[key]
-    yield pipeline_system("spacy_nnlect", path, factor * score)
+
+    def ours(title: str, folder: Path) -> System:
+        own = spacy.load(folder)
+        docs = (
+            map(own.make_doc, texts)
+            if task == "lm"
+            else read_docs(task, corpus.test, own, ReadOptions())
+        )
+        score = own.evaluate([make_example(own, doc) for doc in docs])[key]
+        return pipeline_system(title, folder, factor * score)
+
+    yield ours("spacy_nnlect", path)
+    student = arguments.output / f"{name}-distilled"
+    if student.exists():
+        yield ours("spacy_nnlect, distilled", student)
     folder = arguments.output / f"{name}-peers"
     folder.mkdir(exist_ok=True)
     yield from rivals.peers(
