@@ -30,9 +30,9 @@ def encode(nlp: spacy.Language, pictures: list[Path], encoder: str) -> Iterator[
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pictures", type=Path, nargs="+")
-    parser.add_argument("--encoder", default="facebook/dinov2-small")
+    parser.add_argument("--encoder", default="facebook/dinov2-small", help="a DINOv2 model")
     action = parser.add_mutually_exclusive_group(required=True)
-    action.add_argument("--write", help="a .spacy file, with X.txt as the caption of X.png")
+    action.add_argument("--write", help="a new .spacy file, with X.txt as the caption of X.png")
     action.add_argument("--model", help="a trained pipeline, to print its captions")
     arguments = parser.parse_args()
     nlp = spacy.load(arguments.model) if arguments.model else spacy.blank("en")
@@ -42,6 +42,11 @@ def main() -> None:
             print(f"{doc.text}\t{doc._.translation}")
         return
     captions = [path.with_suffix(".txt").read_text("utf-8-sig") for path in arguments.pictures]
+    if Path(arguments.write).exists():
+        parser.error(f"{arguments.write} exists.")
+    for path, caption in zip(arguments.pictures, captions, strict=True):
+        if not caption.strip():
+            parser.error(f"The caption of {path} is empty.")
     corpus = DocBin(store_user_data=True)
     for doc, caption in zip(docs, captions, strict=True):
         corpus.add(spacy_nnlect.translation_example(nlp, doc, caption).reference)

@@ -2,7 +2,7 @@
 
 from .components import lm, ner, textcat  # noqa: F401  (importing registers the factories)
 from .components.translator import translation_example
-from .corpus.texts import check_text
+from .corpus.text_checks import check_text
 from .display.render import render
 from .distillation.driver import distill
 from .extensions import set_source_vectors, to_json

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from spacy.attrs import IDX
 from spacy.tokens import Doc, Span, Token
+from torch import Tensor
 
 # So that `render(doc)` can ask for explanations, which are too dear to store on every Doc.
 LIVE_COMPONENTS: WeakSet[Any] = WeakSet()
@@ -108,8 +109,10 @@ def get_soft_tags(reference: Doc) -> dict[str, np.ndarray] | None:
     return reference.user_data.get(_SOFT_TAGS)
 
 
-def set_source_vectors(doc: Doc, vectors: ArrayLike) -> Doc:
+def set_source_vectors(doc: Doc, vectors: ArrayLike | Tensor) -> Doc:
     """Give the Doc what a translator from vectors reads: (positions, width), or one vector."""
+    if isinstance(vectors, Tensor):
+        vectors = vectors.float().numpy(force=True)
     array = np.atleast_2d(np.asarray(vectors).astype(np.float32))
     if array.ndim > 2 or not array.size or len(array) > _MAX_SOURCE_VECTORS:
         raise ValueError(
@@ -126,8 +129,9 @@ def get_source_vectors(doc: Doc) -> np.ndarray | None:
     return doc.user_data.get(_SOURCE_VECTORS)
 
 
-def has_input(doc: Doc) -> bool:
-    return _SOURCE_VECTORS in doc.user_data or not all(token.is_space for token in doc)
+def is_caption(reference: Doc) -> bool:
+    """Whether the Doc pairs vectors with a target, so that its own text doesn't count."""
+    return _SOURCE_VECTORS in reference.user_data and bool(get_target(reference))
 
 
 def set_target(reference: Doc, target: str) -> None:

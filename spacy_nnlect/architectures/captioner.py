@@ -19,8 +19,9 @@ from .search import Candidate, Source
 from .writer import Pair, Writer, learn_outputs
 
 _NO_TEXT = Encoded("", [], [], {})
-_SAMPLE = 200
-# Of the mean spread, so that a number that hardly varies in the sample is not blown up.
+# Room for captions that later training makes longer, or spells in bytes.
+_LEAST_LIMIT = 200
+# Of the mean spread, so that a number that hardly varies in training is not blown up.
 _LEAST_SPREAD = 0.1
 
 
@@ -30,8 +31,10 @@ def learn_captions(
     if protect:
         raise ValueError("A translator from vectors has no source text to protect.")
     width = _vectors_of(docs[0], None).shape[1]
-    sample = np.concatenate([_vectors_of(doc, width) for doc in docs[:: len(docs) // _SAMPLE + 1]])
-    spread = sample.std(axis=0, dtype=np.float64)
+    sources = [_vectors_of(doc, width) for doc in docs]
+    count = sum(map(len, sources))
+    mean = sum(own.sum(axis=0, dtype=np.float64) for own in sources) / count
+    spread = np.sqrt(sum(np.square(own - mean).sum(axis=0) for own in sources) / count)
     saved = learn_units(kind, list(map(require_short, targets)), max_units=max_units)
     units = load_units(saved)
     encoded = list(map(units.encode, targets))
@@ -39,7 +42,7 @@ def learn_captions(
         "units": saved,
         "outputs": learn_outputs(units, encoded),
         # Encoders' outputs differ in scale by orders of magnitude, and one recipe must suit all.
-        "mean": sample.mean(axis=0, dtype=np.float64).astype(np.float32),
+        "mean": np.asarray(mean, dtype=np.float32),
         "spread": np.maximum(spread, _LEAST_SPREAD * spread.mean() or 1).astype(np.float32),
         "longest_target": max(map(len, encoded)),
     }
@@ -97,15 +100,15 @@ class Captioner(Writer):
         return [np.ones((length, self._width), dtype=np.float32) for length in (3, 2)]
 
     def _usual_limit(self, source_length: int) -> int:
-        return int(self._longest_target)
+        return max(2 * int(self._longest_target), _LEAST_LIMIT)
 
 
 def _vectors_of(source: str | Doc, width: int | None) -> np.ndarray:
     vectors = get_source_vectors(source) if isinstance(source, Doc) else None
     if vectors is None:
         raise ValueError(
-            f"This translator reads vectors, and {str(source)[:60]!r} has none. Give it Docs, "
-            "after spacy_nnlect.set_source_vectors(doc, vectors)."
+            "This translator reads vectors, but got a plain text. Each of its Docs needs "
+            "spacy_nnlect.set_source_vectors(doc, vectors), so it can't run in `predict`."
         )
     if width and vectors.shape[1] != width:
         raise ValueError(

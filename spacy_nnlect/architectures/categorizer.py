@@ -22,8 +22,8 @@ from ..networks.pooling import Pooling
 from ..networks.recurrent import Cell, RecurrentEncoder
 from ..networks.word_encoder import Activation, NgramWordEncoder
 from ..text import word_features
+from ..text.batching import group_by_length
 from ..text.hand_features import HandFeatures
-from ..text.segmentation import group_by_length
 from .calibration import best_thresholds, fit_committee
 from .words import Encoded, Tokens, WordEmbedder, learn_word_facts
 

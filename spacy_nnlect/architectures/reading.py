@@ -11,7 +11,7 @@ from torch.nn import functional
 from ..bridge.fast_path import FastPath
 from ..networks.cache import Cache, Recollection
 from ..networks.language_model import LanguageModelNetwork
-from ..text.segmentation import group_by_length
+from ..text.batching import group_by_length
 from ..text.units import END
 from .padding import pad
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..bridge.fast_path import FastPath
 from ..decoding.beam import beam_search
-from ..text.segmentation import group_by_length
+from ..text.batching import group_by_length
 from ..text.units import END
 
 SPARE_UNITS = 10
@@ -35,6 +35,7 @@ class Search(NamedTuple):
     start_state: list[np.ndarray]  # of one row
     outputs: np.ndarray  # the unit of each logit. The placeholders come last.
     slots: int
+    attends: bool
     usual_limit: Callable[[int], int]  # of a target's units, from the number of items
 
     def __call__(
@@ -100,5 +101,5 @@ class _Decoder:
 
     def weights(self, rows: list[int], source: Source) -> np.ndarray:
         steps = np.array([own[row] for own, row in zip(self._weights, rows, strict=False)])
-        # A memory of one position is a summary, which says nothing of any unit.
-        return steps[:, : len(source.items) if steps.shape[1] > 1 else 0]
+        # With no attention, the memory is a summary, which says nothing of any unit.
+        return steps[:, : len(source.items) if self._search.attends else 0]

@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 from spacy.pipeline import Sentencizer
 
-from ..text.segmentation import group_by_length
+from ..text.batching import group_by_length
 from ..text.word_features import word_keys
 from .words import Tokens
 

@@ -15,6 +15,7 @@ from thinc.api import Model
 from ..bridge.device import on_device
 from ..bridge.layer import torch_layer
 from ..bridge.shim import Facts
+from ..extensions import get_source_vectors
 from ..networks.attention import Scoring
 from ..networks.recurrent import Cell
 from ..networks.translator import TranslatorNetwork
@@ -74,6 +75,11 @@ def build_translator(
 def _learn(
     docs: Sequence[Doc], *, targets: list[str], protect: bool | None, kind: UnitKind, max_units: int
 ) -> Facts:
+    if any(get_source_vectors(doc) is not None for doc in docs):
+        raise ValueError(
+            "The data has source vectors, but the translator is set to read text. "
+            "Add --components.nnlect_translator.model.source vectors."
+        )
     sources = [doc.text.strip() for doc in docs]
     for text in (*sources, *targets):
         require_short(text)

@@ -14,8 +14,8 @@ from ..bridge.device import on_device, quickest_floats
 from ..bridge.shim import BridgedModule, Facts
 from ..bridge.threads import one_torch_thread
 from ..networks.translator import TranslatorNetwork
+from ..text.batching import group_by_length
 from ..text.placeholders import Speller
-from ..text.segmentation import group_by_length
 from ..text.sources import Settings
 from ..text.units import BYTES, END, Units, load_units
 from .padding import pad
@@ -62,6 +62,7 @@ class Writer(BridgedModule):
             [part.numpy(force=True) for part in self.network.start_state(1)],
             np.array(outputs),
             slots,
+            self.network.attends,
             self._usual_limit,
         )
 

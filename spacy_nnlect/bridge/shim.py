@@ -77,7 +77,7 @@ class TorchShim(Shim):
         kind: str,
         build: Callable[[Facts], BridgedModule],
         migrate: Callable[[Facts], Facts],
-        rate_factor: float = 1.0,
+        rate_factor: float,
     ) -> None:
         super().__init__(None)
         self.kind = kind

@@ -8,7 +8,7 @@ from spacy.tokens import Doc
 from thinc.api import Model, torch2xp, xp2torch
 from torch import Tensor
 
-from ..text.segmentation import group_by_length
+from ..text.batching import group_by_length
 from .processes import ForkSafeLock
 
 Tok2Vec = Model[list[Doc], Any]

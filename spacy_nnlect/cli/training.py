@@ -13,7 +13,7 @@ from ..corpus.files import ReadOptions
 from ..distillation.driver import AUGMENT_TO, distill
 from ..distillation.opinions import StudentTask
 from ..operations.convert import convert
-from ..operations.word_vectors import train_vectors
+from ..operations.word_vectors import WIDTH, train_vectors
 from ..training.driver import train
 from ..training.recipe import build_config, format_config
 from . import options
@@ -165,7 +165,7 @@ def vectors_command(
     output: Annotated[Path, Option(help="A text file for `spacy init vectors`.")],
     reading: ReadOptions,
     lang: options.Lang = None,
-    width: Annotated[int, Option(min=1, help="Numbers in a vector.")] = 100,
+    width: Annotated[int, Option(min=1, help="Numbers in a vector.")] = WIDTH,
     threads: Annotated[int, Option(min=1, help="With more than one, runs differ a little.")] = 1,
     overwrite: options.Overwrite = False,
 ) -> None:

@@ -158,7 +158,7 @@ def _output_format(
 ) -> predict.OutputFormat:
     if chosen or output is None:
         return chosen or ("readable" if sys.stdout.isatty() else "jsonl")
-    if format_of(output) not in (".csv", ".jsonl", ".ndjson", ".json"):
+    if format_of(output) not in predict.ENDINGS:
         raise ValueError(f"The name {output} must end in .jsonl or .csv, or else add --format.")
     return "csv" if format_of(output) == ".csv" else "jsonl"
 

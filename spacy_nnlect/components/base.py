@@ -101,7 +101,7 @@ class NeuralPipe(TrainablePipe):
         examples = list(examples)
         validate_examples(examples, f"{type(self).__name__}.update")
         if examples:
-            has_input = list(map(_has_input, examples))
+            has_input = list(map(self._has_input, examples))
             found = iter(self._golds(list(compress(examples, has_input))))
             golds = [next(found) if own else None for own in has_input]
             docs = (example.predicted for example in examples)
@@ -165,6 +165,9 @@ class NeuralPipe(TrainablePipe):
         """What the model should learn from each example; None where it isn't annotated."""
         raise NotImplementedError
 
+    def _has_input(self, example: Example) -> bool:
+        return not all(token.is_space for token in example.predicted)
+
     def _explanation_of(self, doc: Doc) -> tuple[str, Any] | None:
         return None
 
@@ -194,7 +197,7 @@ class NeuralPipe(TrainablePipe):
 
     def _training_examples(self, get_examples: GetExamples) -> list[Example]:
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
-        examples = list(filter(_has_input, get_examples()))
+        examples = list(filter(self._has_input, get_examples()))
         # Given no data, nlp.initialize() makes up this one example.
         if [example.text for example in examples[:2]] in ([], ["x y z "]):
             raise ValueError(
@@ -251,7 +254,3 @@ class NeuralPipe(TrainablePipe):
 
 # What msgpack, Thinc, safetensors and torch raise on bytes that are not this model's.
 _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RuntimeError, SafetensorError)
-
-
-def _has_input(example: Example) -> bool:
-    return extensions.has_input(example.predicted)

@@ -197,6 +197,10 @@ class Translator(NeuralPipe):
     def _training_settings(self) -> dict[str, Any]:
         return {"settings": self._settings()}
 
+    def _has_input(self, example: Example) -> bool:
+        has_vectors = extensions.get_source_vectors(example.predicted) is not None
+        return has_vectors or super()._has_input(example)
+
     def _golds(self, examples: list[Example]) -> Sequence[str]:
         return [extensions.require_target(example.reference, self.prefix) for example in examples]
 

@@ -28,7 +28,7 @@ def score_translations(
     # Every spacy.load imports this module, and only scoring needs sacrebleu.
     from sacrebleu.metrics import BLEU, CHRF
 
-    examples = [example for example in examples if extensions.has_input(example.predicted)]
+    examples = [own for own in examples if own.text.strip() or extensions.is_caption(own.reference)]
     if not any(extensions.get_target(example.reference, prefix) for example in examples):
         return dict.fromkeys(("bleu", "chrf", "exact_match"))
     targets = [extensions.require_target(example.reference, prefix) for example in examples]

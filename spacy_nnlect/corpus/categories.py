@@ -14,7 +14,8 @@ from .files import ContentError, CorpusError, ReadOptions, files_in, read_lines
 from .jsonl import is_jsonl, prodigy_answer
 from .labels import Spellings, report_skipped
 from .tables import is_table, read_columns
-from .texts import MAX_TEXT_CHARS, require_text, text_column
+from .text_checks import MAX_TEXT_CHARS, require_text
+from .texts import text_column
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
 _LABEL_NAMES = ("label", "labels", "category", "class", "intent")

@@ -11,7 +11,7 @@ from spacy.tokens import Doc, Span
 from ..text.tags import OUTSIDE, tags_to_spans
 from .files import ContentError, CorpusError, ReadOptions, read_lines
 from .labels import Spellings
-from .texts import require_text
+from .text_checks import require_text
 
 _TAG = re.compile(r"O|[BIESLU]-.+")
 _OTHER_PREFIX = re.compile(r"(?P<place>[BIESLU])(?:[-_](?P<label>.+))?", re.IGNORECASE)

@@ -10,7 +10,7 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 from spacy.util import registry
 
-from ..extensions import get_source_vectors, require_target, set_source_vectors
+from ..extensions import get_source_vectors, is_caption, require_target, set_source_vectors
 from .categories import read_categories
 from .conll import read_conll
 from .entity_offsets import read_entity_offsets
@@ -99,7 +99,8 @@ def write_docs(docs: Iterable[Doc], path: Path) -> None:
 def _read_doc_bin(path: Path, nlp: Language, task: Task | None) -> list[Doc]:
     try:
         saved = DocBin().from_disk(path).get_docs(nlp.vocab)
-        docs = [doc for doc in saved if len(doc) or get_source_vectors(doc) is not None]
+        takes_captions = task in ("translator", None)
+        docs = [doc for doc in saved if len(doc) or (takes_captions and is_caption(doc))]
         if task == "translator":
             for doc in docs:
                 require_target(doc)

@@ -12,7 +12,8 @@ from .columns import Column
 from .files import CorpusError, ReadOptions
 from .jsonl import prodigy_answer, read_jsonl
 from .labels import Spellings, report_skipped
-from .texts import require_text, text_column
+from .text_checks import require_text
+from .texts import text_column
 
 _logger = logging.getLogger(__name__)
 

@@ -12,7 +12,8 @@ from spacy.vocab import Vocab
 from ..text.segmentation import bounded_parts
 from .files import CorpusError, ReadOptions, files_in, line_fault, open_text
 from .tables import is_table, read_columns
-from .texts import MAX_TEXT_CHARS, require_text, text_column
+from .text_checks import MAX_TEXT_CHARS, require_text
+from .texts import text_column
 
 # A line with no break in sight is cut between words at this many times a passage's size.
 _LONGEST_LINE = 3

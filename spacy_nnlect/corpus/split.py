@@ -7,7 +7,8 @@ from itertools import repeat
 
 from spacy.tokens import Doc
 
-from ..extensions import get_source_vectors
+from ..extensions import get_source_vectors, is_caption
+from .labels import labels_of
 
 _SHARE = 0.1
 _MAX_TEXTS = 2000
@@ -28,7 +29,9 @@ def text_hash(text: str, salt: str = "") -> float:
 def content_of(doc: Doc) -> str:
     """What a model reads of the Doc: its text, or else a digest of its source vectors."""
     vectors = get_source_vectors(doc)
-    return doc.text if vectors is None else hashlib.blake2b(vectors.tobytes()).hexdigest()[:16]
+    if vectors is None or not is_caption(doc):
+        return doc.text
+    return hashlib.blake2b(vectors.tobytes()).hexdigest()[:16]
 
 
 def hold_out(docs: Sequence[Doc], part: str = "dev") -> tuple[list[Doc], list[Doc]]:
@@ -40,11 +43,11 @@ def hold_out(docs: Sequence[Doc], part: str = "dev") -> tuple[list[Doc], list[Do
     ordered = sorted(set(hashes))
     held_out = {value for value in ordered[:_MAX_TEXTS] if value < _SHARE} or {ordered[0]}
     pairs = list(zip(docs, hashes, strict=True))
-    trained = {label for doc, value in pairs if value not in held_out for label in _labels(doc)}
+    trained = {label for doc, value in pairs if value not in held_out for label in labels_of(doc)}
     for doc, value in pairs:
-        if value in held_out and not _labels(doc) <= trained:
+        if value in held_out and not trained.issuperset(labels_of(doc)):
             held_out.remove(value)
-            trained |= _labels(doc)
+            trained.update(labels_of(doc))
     train = [doc for doc, value in pairs if value not in held_out]
     dev = [doc for doc, value in pairs if value in held_out]
     return (train, dev) if train and dev else (list(docs), list(docs))
@@ -72,7 +75,3 @@ def hold_out_stream(texts: Iterable[str], held_out: list[str]) -> Iterator[str]:
             size, ceiling = size - len(returned), -negated
             yield from repeat(returned, copies.pop(ceiling))
     held_out += [text for _, text in sorted(heap)]
-
-
-def _labels(doc: Doc) -> set[str]:
-    return {label for label, value in doc.cats.items() if value} | {e.label_ for e in doc.ents}

@@ -10,7 +10,7 @@ import srsly
 from spacy.tokens import Doc
 
 from ..operations.progress_bar import counted
-from ..text.segmentation import group_by_length
+from ..text.batching import group_by_length
 from .opinions import Opinion
 from .teacher import Teacher
 

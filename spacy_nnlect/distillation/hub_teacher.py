@@ -9,7 +9,7 @@ import torch
 from spacy.tokens import Doc
 
 from ..bridge.device import current_device, quickest_floats
-from ..text.segmentation import group_by_length
+from ..text.batching import group_by_length
 from ..text.tags import OUTSIDE
 from .opinions import Opinion, StudentTask
 
@@ -41,7 +41,8 @@ class HubTeacher:
         )
         self.labels = self._names if task == "textcat" else _entity_labels(self._names)
         loader = getattr(transformers, f"AutoModel{_HEADS[task]}")
-        model = loader.from_pretrained(name, trust_remote_code=False).float().eval()
+        floats = floats or quickest_floats(self._device)
+        model = loader.from_pretrained(name, trust_remote_code=False, dtype=floats).eval()
         # Byte-level tokenizers need to be told that each of a list of words follows a space.
         options = {"add_prefix_space": True} if task == "ner" else {}
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(
@@ -50,12 +51,12 @@ class HubTeacher:
         # RoBERTa's first two positions are reserved.
         positions = getattr(config, "max_position_embeddings", _MAX_PIECES + 2) - 2
         self._window = min(self._tokenizer.model_max_length, positions, _MAX_PIECES)
-        digest = hashlib.blake2b(repr((self._names, self._is_multilabel)).encode())
+        digest = hashlib.blake2b(repr((self._names, self._is_multilabel, floats)).encode())
         for weights in model.parameters():
-            digest.update(weights.detach().contiguous().numpy())
+            digest.update(weights.detach().float().contiguous().numpy())
         self.identity = digest.hexdigest()
-        self.size = sum(weights.nbytes for weights in model.parameters())
-        self._model = model.to(self._device, floats or quickest_floats(self._device))
+        self.size = sum(torch.float32.itemsize * weights.numel() for weights in model.parameters())
+        self._model = model.to(self._device)
 
     def __call__(self, docs: Sequence[Doc]) -> list[Opinion]:
         by_word = self._task == "ner"

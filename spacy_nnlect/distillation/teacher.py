@@ -1,6 +1,5 @@
 """Finding the teacher by its name, and a spaCy pipeline as one."""
 
-import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
@@ -11,6 +10,7 @@ from spacy.tokens import Doc
 
 from ..corpus.files import digest_of, files_in
 from ..extensions import get_confidence
+from ..extras import require_extra
 from .hub_teacher import HubTeacher
 from .opinions import Opinion, StudentTask
 
@@ -29,11 +29,8 @@ class Teacher(Protocol):
 def load_teacher(task: StudentTask, name: str) -> Teacher:
     if Path(name, "meta.json").is_file() or ("/" not in name and spacy.util.is_package(name)):
         return PipelineTeacher(task, name)
-    if importlib.util.find_spec("transformers") is None:
-        raise ImportError(
-            f"The teacher {name} is no spaCy pipeline that is installed or on disk. For a Hugging "
-            "Face model, install the extra: pip install 'spacy_nnlect[transformers]'"
-        )
+    feature = f"The teacher {name} is no spaCy pipeline, installed or on disk. A Hugging Face model"
+    require_extra("transformers", "transformers", feature)
     return HubTeacher(task, name)
 
 

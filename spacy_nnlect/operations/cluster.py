@@ -1,7 +1,6 @@
 """Shards on a Dask cluster whose workers see the same files under the same paths."""
 
 import functools
-import importlib.util
 import sys
 import threading
 import uuid
@@ -10,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..bridge.device import CPU, current_device
+from ..extras import require_extra
 from .progress_bar import counted
 from .shards import JobSource, Shard, ShardTask
 from .workers import Job, Workers
@@ -19,8 +19,7 @@ _one_shard_at_a_time = threading.Lock()
 
 
 def require_dask(n_process: int) -> None:
-    if importlib.util.find_spec("distributed") is None:
-        raise ImportError("--scheduler needs an extra: pip install 'spacy_nnlect[dask]'")
+    require_extra("dask", "distributed", "--scheduler")
     if n_process != 1 or current_device() != CPU:
         raise ValueError("A cluster works on its own CPUs. Leave --n-process and --gpu-id out.")
 

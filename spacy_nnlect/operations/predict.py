@@ -16,6 +16,7 @@ from .writing import json_line, spreadsheet_cell
 OutputFormat = Literal["jsonl", "csv", "readable"]
 Results = Iterable[tuple[Record, Any]]
 
+ENDINGS = (".csv", ".jsonl", ".ndjson", ".json")
 _PREDICTED = "predicted_"
 _NOT_IN_CSV = ("text", "tokens", "translations", "alignment")
 # Takes in the keys of JSON records that the first one lacks, as a CSV header can't grow.

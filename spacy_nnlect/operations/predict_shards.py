@@ -10,7 +10,7 @@ from ..corpus.files import ReadOptions, format_of
 from ..corpus.texts import read_records
 from .cluster import require_dask, work_on_cluster
 from .pipelines import SavedPipeline
-from .predict import OutputFormat, encoding_of, make_job, result_columns, write_results
+from .predict import ENDINGS, OutputFormat, encoding_of, make_job, result_columns, write_results
 from .shards import OutputFolder, Run, Shard, name_outputs, work_locally
 from .workers import Job, start_workers
 
@@ -55,7 +55,7 @@ def predict_shards(
     """Write each file's results to a file of its name in `output`. Returns counts."""
     if scheduler:
         require_dask(n_process)
-    if format_of(output) in (".csv", ".jsonl", ".ndjson", ".json"):
+    if format_of(output) in ENDINGS:
         raise ValueError(
             f"Each input file gets an output of its own, so {output} must be a folder."
         )

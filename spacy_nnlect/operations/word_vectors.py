@@ -8,8 +8,10 @@ from spacy.language import Language
 from ..corpus.documents import files_of
 from ..corpus.files import CorpusError, ReadOptions
 from ..corpus.running_text import read_running_lines
+from ..extras import require_extra
 from .writing import require_absent, whole_file
 
+WIDTH = 100
 _LEAST_COUNT = 3
 # A small text is read more often, so that its words too get enough updates.
 _WORDS_TO_READ, _EPOCHS = 15_000_000, range(5, 51)
@@ -21,18 +23,20 @@ def train_vectors(
     nlp: Language,
     options: ReadOptions,
     *,
-    width: int = 100,
+    width: int = WIDTH,
     threads: int = 1,
     overwrite: bool = False,
 ) -> int:
     """Write a vector for each lower-cased word, in word2vec's text format. Returns their number."""
-    try:
-        from gensim.models.word2vec import LineSentence, Word2Vec
-    except ImportError as error:
-        raise ImportError("This needs an extra: pip install 'spacy_nnlect[vectors]'") from error
+    require_extra("vectors", "gensim", "Training vectors")
+    from gensim.models.word2vec import LineSentence, Word2Vec
 
-    require_absent(output, overwrite=overwrite)
     (path,) = files_of(source, may_be_pair=False)
+    if output.resolve().is_relative_to(path.resolve()):
+        raise ValueError(
+            f"The vectors would be written into the text {source}. Choose another file."
+        )
+    require_absent(output, overwrite=overwrite)
     model = Word2Vec(sg=1, vector_size=width, min_count=_LEAST_COUNT, workers=threads)
     # Tokenized once and kept on disk, as the text may be larger than memory.
     with tempfile.TemporaryDirectory() as folder:

@@ -1,7 +1,7 @@
-"""Cutting text into lines, sentences and parts of bounded length, and grouping by size."""
+"""Cutting text into lines, sentences and parts of bounded length."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
@@ -54,23 +54,6 @@ def bounded_parts(text: str, extent: Extent, *, max_chars: int) -> Iterator[Exte
             cut = space if space >= 0 else start + max_chars
         yield from (match.span() for match in _LINE.finditer(text, start, cut))
         start = cut
-
-
-def group_by_length(lengths: Sequence[int], *, padded_size: int) -> Iterator[list[int]]:
-    """Indices of the non-empty items, longest first, in groups of bounded padded size.
-
-    An item longer than `padded_size` is a group of its own.
-    """
-    order = sorted(
-        (index for index, length in enumerate(lengths) if length),
-        key=lengths.__getitem__,
-        reverse=True,
-    )
-    start = 0
-    while start < len(order):
-        count = max(1, padded_size // lengths[order[start]])
-        yield order[start : start + count]
-        start += count
 
 
 def _before_opening_marks(text: str, start: int) -> int:

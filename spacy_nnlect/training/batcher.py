@@ -8,7 +8,7 @@ from spacy.training import Example
 from spacy.util import registry
 
 from ..extensions import get_source_vectors, get_target, text_length
-from ..text.segmentation import group_by_length
+from ..text.batching import group_by_length
 
 Batcher = Callable[[Iterable[Example]], Iterable[list[Example]]]
 

@@ -2,7 +2,6 @@
 
 import configparser
 import copy
-import importlib.util
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from thinc.api import Config
 
 from ..corpus.documents import TASKS, WHITESPACE_TOKENIZER, Task
 from ..extensions import prefixed
+from ..extras import require_extra
 from ..text.units import UnitKind
 
 # Files to lay over the recipe, each over those before it.
@@ -79,8 +79,7 @@ def _transformer_layer(task: Task, name: str | Path) -> dict[str, Any]:
     """Inside the component, so that it can move to another pipeline and leaves nothing on Docs."""
     if task not in ("textcat", "ner"):
         raise ValueError(f"A transformer can be the encoder of textcat and ner, not of {task}.")
-    if importlib.util.find_spec("spacy_transformers") is None:
-        raise ImportError("--transformer needs an extra: pip install 'spacy_nnlect[transformers]'")
+    require_extra("transformers", "spacy_transformers", "--transformer")
     return {
         "@architectures": "spacy-transformers.Tok2VecTransformer.v3",
         "name": str(name),

@@ -7,7 +7,9 @@ import pickle
 import numpy as np
 import pytest
 import spacy
+import torch
 from spacy.tokens import DocBin
+from spacy.training import Example
 
 import spacy_nnlect
 from spacy_nnlect import set_source_vectors, to_json, translation_example
@@ -81,6 +83,30 @@ def test_a_caption_can_be_far_longer_than_its_source():
     assert (doc._.translation, doc._.translation_flags) == (caption, [])
 
 
+def test_one_vector_of_any_kind_of_tensor_gets_all_the_attention(nlp):
+    vector = torch.ones(5, dtype=torch.bfloat16, requires_grad=True)
+    (attention,) = toy.pipe_of(nlp).attention(set_source_vectors(nlp.make_doc(""), vector))
+    assert attention.weights.tolist() == [[1.0]] * len(attention.target)
+
+
+def test_the_scale_is_that_of_all_the_data_however_it_is_ordered():
+    nlp = toy.untrained("translator", model={"source": "vectors"})
+    docs = (set_source_vectors(nlp.make_doc(""), [100 * (number % 2)]) for number in range(300))
+    training = [translation_example(nlp, doc, "a") for doc in docs]
+    nlp.initialize(lambda: training)
+    facts = toy.pipe_of(nlp).model.shims[0].facts
+    assert [*facts["mean"], *facts["spread"]] == [50, 50]
+
+
+def test_a_translator_of_text_refuses_vectors_and_other_components_ignore_them():
+    nlp = toy.untrained("translator")
+    with pytest.raises(ValueError, match="source vectors"):
+        nlp.initialize(lambda: examples(nlp))
+    categorizer = toy.trained("textcat")
+    example = Example.from_dict(doc_of(categorizer, ["red"]), {"cats": {"loves": 1}})
+    assert categorizer.update([example]) == {"nnlect_textcat": 0}
+
+
 def test_the_commands_train_and_score_docs_with_no_text(tmp_path, capsys):
     corpus, model = tmp_path / "captions.spacy", tmp_path / "model"
     references = [example.reference for example in examples(spacy.blank("en"))]
@@ -96,7 +122,7 @@ def test_the_commands_train_and_score_docs_with_no_text(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("vectors", "message"),
     [
-        (None, "has none"),
+        (None, "got a plain text"),
         (np.ones((2, 3)), "5 numbers, but .* have 3"),
         (np.ones((1, 2, 5)), "shape"),
         (np.ones((0, 5)), "shape"),

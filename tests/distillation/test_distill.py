@@ -130,7 +130,9 @@ def test_windows_give_each_word_its_first_pieces_tag(tmp_path):
     tokenizer, model = tiny_transformers.build("ForTokenClassification", ["O", "B-X"], positions=16)
     model.bert.encoder.layer[0].attention.output.dense.weight.data.zero_()
     model.bert.embeddings.position_embeddings.weight.data.zero_()
-    teacher = HubTeacher("ner", str(tiny_transformers.save(tmp_path, tokenizer, model)))
+    teacher = HubTeacher(
+        "ner", str(tiny_transformers.save(tmp_path, tokenizer, model)), torch.float32
+    )
     doc = BLANK("Carla visits  Oslo and \u200b Reykjavik\nwith Bob, " * 5 + "w" * 40 + "z end")
     (opinion,) = teacher([doc])
     for token, found in zip(doc, opinion["X"][:, 0], strict=True):
@@ -142,7 +144,7 @@ def test_windows_give_each_word_its_first_pieces_tag(tmp_path):
 def test_a_classifier_reads_the_end_of_a_long_text(teachers):
     text = "Ann loves Paris. " * 200
     docs = [BLANK(text + end * 200) for end in ("Ann loves Paris. ", "Bob visits Paris. ")]
-    same, other = HubTeacher("textcat", str(teachers["textcat"]))(docs)
+    same, other = HubTeacher("textcat", str(teachers["textcat"]), torch.float32)(docs)
     assert same != pytest.approx(other, abs=1e-5)
 
 

@@ -47,8 +47,12 @@ def test_the_same_words_give_the_same_vectors_however_the_file_is_saved(text, tm
 
 
 def test_too_little_text_and_an_existing_file_are_refused(text, tmp_path):
+    (tmp_path / "old.vec").touch()
     with pytest.raises(FileExistsError, match="--overwrite"):
-        toy.run("vectors", text, "--output", text)
+        toy.run("vectors", text, "--output", tmp_path / "old.vec")
+    for source in (text, tmp_path):
+        with pytest.raises(ValueError, match="into the text"):
+            toy.run("vectors", source, "--output", text, "--overwrite")
     text.write_text("Just one line.")
     with pytest.raises(ValueError, match="Give more text"):
         toy.run("vectors", text, "--output", tmp_path / "out.txt")

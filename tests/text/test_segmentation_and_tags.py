@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from spacy.training.iob_utils import biluo_to_iob, iob_to_biluo, tags_to_entities
 
-from spacy_nnlect.text.segmentation import bounded_parts, group_by_length, sentences
+from spacy_nnlect.text.batching import group_by_length
+from spacy_nnlect.text.segmentation import bounded_parts, sentences
 from spacy_nnlect.text.tags import tags_to_spans
 
 NLP = spacy.blank("en")
