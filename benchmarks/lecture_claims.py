@@ -21,16 +21,18 @@ FOLDERS = ["bbc_news", "conll2003", "multi30k", "ptb", "sst2", "tatoeba_fra_eng"
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="folder of corpora")
-    parser.add_argument("--topics", nargs="+", choices=TOPICS, default=list(TOPICS))
+    parser.add_argument("--topics", nargs="+", choices=TOPICS, help="default: all")
     parser.add_argument("--share", type=float, default=1.0, help="of the training steps")
     parser.add_argument("--output", type=Path, default=Path("training/lectures"))
     arguments = parser.parse_args()
     if missing := [name for name in FOLDERS if not (arguments.data / name).is_dir()]:
         sys.exit(f"{arguments.data} lacks the folders {', '.join(missing)}. See docs/lectures.md.")
     lab = Lab(arguments.data, arguments.output, arguments.share)
-    results = [result for name in arguments.topics for result in TOPICS[name].measure(lab)]
-    write_report(results, lab.output / "report.html")
-    print(f"\nWrote {lab.output / 'report.html'}")
+    results, path = [], lab.output / f"{'-'.join(arguments.topics or ['report'])}.html"
+    for name in arguments.topics or TOPICS:
+        results += TOPICS[name].measure(lab)
+        write_report(results, path)
+    print(f"\nWrote {path}")
 
 
 def write_report(results: list[Result], path: Path) -> None:

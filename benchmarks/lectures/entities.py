@@ -12,6 +12,7 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import silhouette_score
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import normalize
 from spacy.cli.init_pipeline import convert_vectors
 from spacy.tokens import Doc
 
@@ -55,23 +56,21 @@ def _skip_gram(lab: Lab, corpus: Corpus) -> Path:
 def _hidden_space(lab: Lab, corpus: Corpus, vectors: Path) -> Result:
     only_vectors = {"embedding_width": 0, "character_filters": 0}
     nlp = lab.model(corpus, ["ner_per_word"], lab.steps(2500), vectors=vectors, **only_vectors)
-    embedder, counts = module_of(nlp).words, defaultdict(Counter)
-    for token in (token for doc in _docs(corpus.test) for token in doc if token.ent_type_):
-        counts[token.lower_][token.ent_type_] += 1
+    embedder, counts = module_of(nlp).words, _entity_words(corpus.test)
     words = [word for word in counts if embedder.static.covers([word])[0]]
     labels = np.array([counts[word].most_common(1)[0][0] for word in words])
+    is_new = ~np.isin(words, list(_entity_words(corpus.train)))
     with torch.inference_mode():
         tokens = embedder([Doc(nlp.vocab, words=words)])
-    spaces = {"Word vectors x": embedder.static(words), "Hidden layer h": tokens.vectors.numpy()}
-    spaces["Hidden layer h"] = spaces["Hidden layer h"][tokens.rows]
+    hidden = tokens.vectors.numpy()[tokens.rows]
+    spaces = {"Word vectors x": embedder.static(words), "Hidden layer h": hidden}
     rows, row = [], panels(2)
     for axes, (name, points) in zip(row, spaces.items(), strict=True):
-        points = points / np.linalg.norm(points, axis=1, keepdims=True).clip(1e-9)
-        neighbours = cross_val_score(KNeighborsClassifier(), points, labels).mean()
-        rows.append([name, f"{silhouette_score(points, labels):.3f}", f"{100 * neighbours:.1f}"])
+        points = normalize(points)
+        rows.append([name, *_apart(points, labels), *_apart(points[is_new], labels[is_new])])
         flat = PCA(2, random_state=0).fit_transform(points)
         for label in sorted(set(labels)):
-            axes.scatter(*flat[labels == label].T, s=5, lw=0, label=label, rasterized=True)
+            axes.scatter(*flat[labels == label].T, s=5, lw=0, label=label)
         axes.set(title=name, xticks=[], yticks=[])
     row[0].legend(frameon=False, markerscale=3)
     return Result(
@@ -80,10 +79,26 @@ def _hidden_space(lab: Lab, corpus: Corpus, vectors: Path) -> Result:
         "One hidden layer over skip-gram vectors alone, which are trained on BBC news and "
         f"CoNLL-2003's training text. The points are the {len(words):,} words in the test set's "
         "entities that have a vector, at unit length, on two principal components. The "
-        "silhouette rises towards 1 as classes draw apart.",
-        [["Space", "Silhouette", "Accuracy of 5 nearest neighbours"], *rows],
+        f"silhouette rises towards 1 as classes draw apart. The {is_new.sum()} new words are in no "
+        "training entity, so the layer can't have memorised them.",
+        [
+            ["Space", "Silhouette", "5 nearest neighbours right", "New: silhouette", "New: right"],
+            *rows,
+        ],
         row[0].figure,
     )
+
+
+def _entity_words(source: str) -> dict[str, Counter[str]]:
+    counts = defaultdict(Counter)
+    for token in (token for doc in _docs(source) for token in doc if token.ent_type_):
+        counts[token.lower_][token.ent_type_] += 1
+    return counts
+
+
+def _apart(points: np.ndarray, labels: np.ndarray) -> list[str]:
+    neighbours = cross_val_score(KNeighborsClassifier(), points, labels).mean()
+    return [f"{silhouette_score(points, labels):.3f}", f"{100 * neighbours:.1f}"]
 
 
 def _directions(lab: Lab, corpus: Corpus, vectors: Path) -> Result:

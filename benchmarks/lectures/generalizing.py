@@ -17,7 +17,8 @@ SEEN = "i have to make sure that the cat gets fed ."
 UNSEEN = "i forgot to make sure that the {} gets fed"
 THINGS = ["car", "door", "letter", "room", "table", "weather"]
 SALAD = "the apple and {} salad ."
-_COPIES = 10
+# A small network needs about this many to learn even the sentence itself.
+_COPIES = 100
 
 # The log-probability of each of some words, given those before it.
 Scorer = Callable[[list[str]], list[float]]

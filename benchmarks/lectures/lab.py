@@ -59,7 +59,7 @@ class Lab:
         vectors: Path | None = None,
         **architecture: Any,
     ) -> spacy.Language:
-        """Its folder's name depends on data and settings, so only the very same model is reused."""
+        """Reused while its training file and settings stay the same, even if the code changes."""
         overrides = {
             f"components.nnlect_{corpus.task}.model.{name}": value
             for name, value in architecture.items()

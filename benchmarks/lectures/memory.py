@@ -40,7 +40,7 @@ def _gradients(lab: Lab) -> Result:
         "A plain RNN's gradient vanishes with distance much faster than a GRU's or an LSTM's.",
         "Small language models, briefly trained on the Penn Treebank. The gradient is that of a "
         "word's log-probability with respect to an earlier word's embedding: the median norm "
-        "over test passages.",
+        "over test passages, relative to that for the last word.",
         [["Cell", *(f"{own} words back" for own in _SHOWN_DISTANCES), "Perplexity"], *rows],
         axes.figure,
     )

@@ -17,7 +17,7 @@ ON_EMBEDDINGS = {
     "Embeddings, mean, tanh": ["mean_pooling", "tanh"],
     "Embeddings, mean, sigmoid": ["mean_pooling", "sigmoid"],
     "Embeddings, many-to-one RNN": ["many_to_one"],
-    "The default recipe": [],
+    "The default network": [],
 }
 
 
@@ -27,15 +27,16 @@ def measure(lab: Lab) -> Iterator[Result]:
         f"features.{name}": lab.write(f"{name}.txt", (w for w in lexicon if sign * lexicon[w] > 0))
         for name, sign in (("positive", 1), ("negative", -1))
     }
-    rows = []
+    rows, steps = [], lab.steps(1000)
     for name, configs in (ON_FEATURES | ON_EMBEDDINGS).items():
         files = word_lists if name in ON_FEATURES else {}
-        nlp = lab.model(corpus, [f"textcat_{own}" for own in configs], lab.steps(1000), **files)
+        nlp = lab.model(corpus, [f"textcat_{own}" for own in configs], steps, **files)
         rows.append([name, f"{100 * scores(nlp, corpus.test)['cats_accuracy']:.1f}"])
     yield Result(
         "Features and embeddings",
         "A hidden layer over hand-built features may or may not help. Learned embeddings do.",
-        "SST-2 test set, with no pretrained vectors. The activation is ReLU unless named. The "
+        f"SST-2 test set, after {steps:,} steps. Embeddings are of words, shapes and character "
+        "n-grams, with no pretrained vectors. The activation is ReLU unless named. The "
         "lists of positive and negative words are VADER's (Hutto and Gilbert 2014).",
         [["Model", "Accuracy"], *rows],
     )

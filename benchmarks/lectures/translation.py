@@ -12,6 +12,7 @@ from .lab import Lab, Result, panels, pipe_of, scores
 
 MODELS = {"With attention": "translator_attention", "Without": "translator_no_attention"}
 SENTENCE, DATE = "Une femme en robe rouge promène un petit chien noir.", "July 20th 1969"
+_LEAST_SENTENCES = 30
 _BEAMS = (1, 2, 3, 5, 10)
 _DATES_SCRIPT = Path(__file__).parents[2] / "scripts" / "make_dates.py"
 
@@ -29,7 +30,8 @@ def measure(lab: Lab) -> Iterator[Result]:
     yield Result(
         "Beam width",
         "Beam search finds better translations than greedy search.",
-        f"{method} A beam of 1 is greedy.",
+        f"{method} A beam of 1 is greedy. The search is the component's own, which also drops "
+        "a hypothesis whose probability falls below the best one's over the root of the width.",
         [["Model", *(f"Beam {beam}" for beam in _BEAMS)], *rows],
     )
     yield _by_length(
@@ -45,7 +47,8 @@ def _scores(nlp: spacy.Language, corpus: Corpus, beam: int) -> dict[str, Any]:
 
 def _by_length(bands: dict[str, dict[str, Any]], method: str) -> Result:
     (axes,), rows = panels(), []
-    for name, own in bands.items():
+    for name, every in bands.items():
+        own = {words: band for words, band in every.items() if band["texts"] >= _LEAST_SENTENCES}
         bleus = [100 * band["bleu"] for band in own.values()]
         axes.plot(list(own), bleus, marker="o", label=name)
         rows.append([name, *(f"{bleu:.1f}" for bleu in bleus)])
@@ -54,7 +57,7 @@ def _by_length(bands: dict[str, dict[str, Any]], method: str) -> Result:
     return Result(
         "Sentence length",
         "Without attention, translations get worse as sentences get longer. With it, they hold up.",
-        f"{method} The beam is 5.",
+        f"{method} The beam is 5. Bands of under {_LEAST_SENTENCES} sentences are left out.",
         [
             ["Words in the source", *own],
             *rows,

@@ -16,11 +16,14 @@ def measure(lab: Lab) -> Iterator[Result]:
     corpus, rows, steps = lab.corpus("ptb"), [], lab.steps(4500)
     for name, (config, rate, published) in MODELS.items():
         nlp = lab.model(corpus, [config], steps, rate=rate, dropout=0.15, width=200)
-        rows.append([name, f"{scores(nlp, corpus.test)['perplexity']:.1f}", str(published)])
+        rows.append(
+            [name, str(rate), f"{scores(nlp, corpus.test)['perplexity']:.1f}", str(published)]
+        )
     yield Result(
         "Penn Treebank",
         "A recurrent network predicts words better than a sliding window.",
         f"Perplexity of {Path(corpus.test).name} as one text, after {steps:,} steps. Both have 200 "
-        "units, tied embeddings, dropout and no cache. The published figures are Mikolov's (2012).",
-        [["Model", "Perplexity", "Published"], *rows],
+        "units, tied embeddings, dropout and no cache, and the window is 3 words. The published "
+        "figures are Mikolov's (2012).",
+        [["Model", "Learning rate", "Perplexity", "Published"], *rows],
     )
