@@ -16,7 +16,8 @@ ON_EMBEDDINGS = {
     "Embeddings, mean": ["mean_pooling", "relu"],
     "Embeddings, mean, tanh": ["mean_pooling", "tanh"],
     "Embeddings, mean, sigmoid": ["mean_pooling", "sigmoid"],
-    "Embeddings, many-to-one RNN": ["many_to_one"],
+    "Embeddings, many-to-one LSTM": ["many_to_one"],
+    "Embeddings, many-to-one plain RNN": ["many_to_one"],
     "The default network": [],
 }
 
@@ -29,8 +30,10 @@ def measure(lab: Lab) -> Iterator[Result]:
     }
     rows, steps = [], lab.steps(1000)
     for name, configs in (ON_FEATURES | ON_EMBEDDINGS).items():
-        files = word_lists if name in ON_FEATURES else {}
-        nlp = lab.model(corpus, [f"textcat_{own}" for own in configs], steps, **files)
+        settings = word_lists if name in ON_FEATURES else {}
+        if name.endswith("plain RNN"):
+            settings = {"cell": "rnn"}
+        nlp = lab.model(corpus, [f"textcat_{own}" for own in configs], steps, **settings)
         rows.append([name, f"{100 * scores(nlp, corpus.test)['cats_accuracy']:.1f}"])
     yield Result(
         "Features and embeddings",

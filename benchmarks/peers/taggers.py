@@ -24,7 +24,7 @@ BERT = "dslim/bert-base-NER"
 
 def peers(corpus: Corpus, folder: Path, *, vectors: str | None, **_: object) -> Iterator[System]:
     config = {"model": {"tok2vec": {"pretrained_vectors": bool(vectors)}}}
-    yield builtin_system("spaCy NER", corpus, config, folder / "ner", minutes=10, vectors=vectors)
+    yield builtin_system("spaCy NER", corpus, config, folder / "ner", minutes=6, vectors=vectors)
     nlp, bert = spacy.blank("en"), HubTeacher("ner", BERT)
     test = read_docs("ner", corpus.test, nlp, ReadOptions())
     opinions = ask(bert, test, folder / "bert.sqlite", BERT)
