@@ -199,14 +199,21 @@ def main() -> None:
         + "| --- " * 8
         + "|"
     )
+    # The first load also imports every package that registers something with spaCy.
+    spacy.blank("en").add_pipe("sentencizer")
+    starts = {}
     for task in arguments.tasks:
         if task == "corpus":
             report(task, list(reader_cases()), sentences, 500)
             continue
         name, size = PIPELINES[task]
+        started = time.perf_counter()
         nlp = spacy.load(arguments.pipelines / name)
+        loaded = time.perf_counter()
         nlp("a warm-up call on Paris")
+        starts[task] = f"{loaded - started:.2f}, {time.perf_counter() - loaded:.2f}"
         report(task, [*common_cases(nlp), *special_cases(task, nlp)], sentences, size)
+    print(f"Seconds for spacy.load and for the first call: {starts}")
 
 
 if __name__ == "__main__":

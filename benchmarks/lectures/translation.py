@@ -69,7 +69,7 @@ def _by_length(bands: dict[str, dict[str, Any]], method: str) -> Result:
 
 def _attention_maps(lab: Lab, french: spacy.Language) -> Result:
     steps = lab.steps(1200)
-    parts = runpy.run_path(_DATES_SCRIPT)["make_pairs"]({"train": 40 * steps, "dev": 20})
+    parts = runpy.run_path(_DATES_SCRIPT)["make_pairs"]({"train": 40 * steps, "dev": 20, "test": 0})
     files = (lab.write(f"dates.{name}.tsv", map("\t".join, own)) for name, own in parts.items())
     corpus = Corpus("translator", *files, "", {"units": "char", "lang": "xx"})
     dates = lab.model(corpus, ["translator_attention"], steps, decoder_depth=1)
