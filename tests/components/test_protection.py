@@ -2,6 +2,7 @@
 
 import itertools
 import time
+import timeit
 
 import numpy as np
 import pytest
@@ -227,10 +228,13 @@ def test_ordinary_text_is_not_taken_for_code(text):
 @pytest.mark.parametrize("unit", ["<a ", "{", "a.", "a@", "1,", "www.", "%0", '<a "', "a.b/("])
 def test_finding_takes_linear_time(unit):
     def seconds(count):
-        started = time.process_time()
-        for find in (protection.find_code, protection.find_numbers):
-            list(find(unit * count + "x"))
-        return time.process_time() - started
+        finders = protection.find_code, protection.find_numbers
+        # timeit turns off the garbage collector, whose pauses grow with the other tests' objects.
+        return timeit.timeit(
+            lambda: [list(find(unit * count + "x")) for find in finders],
+            timer=time.process_time,
+            number=1,
+        )
 
     assert seconds(40_000) < 30 * seconds(4000) + 0.05
 
