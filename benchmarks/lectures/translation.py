@@ -71,7 +71,7 @@ def _attention_maps(lab: Lab, french: spacy.Language) -> Result:
     steps = lab.steps(1200)
     parts = runpy.run_path(_DATES_SCRIPT)["make_pairs"]({"train": 40 * steps, "dev": 20, "test": 0})
     files = (lab.write(f"dates.{name}.tsv", map("\t".join, own)) for name, own in parts.items())
-    corpus = Corpus("translator", *files, "", {"units": "char", "lang": "xx"})
+    corpus = Corpus("translator", *files, {"units": "char", "lang": "xx"})
     dates = lab.model(corpus, ["translator_attention"], steps, decoder_depth=1)
     row = panels(2, height=4)
     for axes, nlp, text in zip(row, (french, dates), (SENTENCE, DATE), strict=True):
