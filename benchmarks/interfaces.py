@@ -63,7 +63,7 @@ def common_cases(nlp: spacy.Language) -> Iterator[tuple[str, Case, int]]:
 
     yield "nlp.pipe", piped, 1
     yield "nlp.pipe, warm", warm, 1
-    yield "n_process=2", lambda own, _: piped(own, _, n_process=2, batch_size=len(own) // 4), 5
+    yield "n_process=2", lambda own, _: piped(own, _, n_process=2, batch_size=len(own) // 4 + 1), 5
     yield "nlp(text)", lambda own, _: lambda: deque(map(nlp, own), 0), 5
     yield "one long text", lambda own, _: lambda: nlp(" ".join(own)), 2
     yield "render", render, 10
