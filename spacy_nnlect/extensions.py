@@ -129,6 +129,12 @@ def get_source_vectors(doc: Doc) -> np.ndarray | None:
     return doc.user_data.get(_SOURCE_VECTORS)
 
 
+def share_source_vectors(source: Doc, target: Doc) -> None:
+    """With no copy, since the vectors are most of a corpus's memory."""
+    if _SOURCE_VECTORS in source.user_data:
+        target.user_data[_SOURCE_VECTORS] = source.user_data[_SOURCE_VECTORS]
+
+
 def is_caption(reference: Doc) -> bool:
     """Whether the Doc pairs vectors with a target, so that its own text doesn't count."""
     return _SOURCE_VECTORS in reference.user_data and bool(get_target(reference))

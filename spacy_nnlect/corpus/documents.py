@@ -10,7 +10,7 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 from spacy.util import registry
 
-from ..extensions import get_source_vectors, is_caption, require_target, set_source_vectors
+from ..extensions import is_caption, require_target, share_source_vectors
 from .categories import read_categories
 from .conll import read_conll
 from .entity_offsets import read_entity_offsets
@@ -85,8 +85,7 @@ def make_example(nlp: Language, reference: Doc) -> Example:
         predicted = Doc(nlp.vocab, words=[token.text for token in reference])
     else:
         predicted = nlp.tokenizer(reference.text)
-    if (vectors := get_source_vectors(reference)) is not None:
-        set_source_vectors(predicted, vectors)
+    share_source_vectors(reference, predicted)
     return Example(predicted, reference)
 
 
